@@ -21,8 +21,9 @@ std::span<const std::string_view> described_archs();
 /// Throws `Status::invalid_value` for any other architecture.
 Hardware described_hardware(std::string_view arch);
 
-/// A back end that selects and explains with no card and no kernels. Launching fails.
-std::unique_ptr<Backend> describe_backend(Hardware hardware);
+/// A back end that selects and explains with no card and no kernels. Launching fails. It has the catalogue's solutions,
+/// and those of the kernels named.
+std::unique_ptr<Backend> describe_backend(Hardware hardware, std::span<const std::string> further_kernels = {});
 /// The same for `described_hardware(arch)`, made once and never destroyed.
 const Backend& described_backend(std::string_view arch);
 

@@ -20,6 +20,8 @@ struct KernelSource {
 
 /// For "sm_90a" alone.
 std::vector<KernelSource> hopper_kernels();
+/// Those that the library leaves out, and that `tesselt tune` can compile.
+std::vector<KernelSource> further_hopper_kernels();
 
 /// The portable family and the passes that all families share, for a target such as "sm_80" or "gfx942".
 std::vector<KernelSource> portable_kernels(std::string_view arch);

@@ -1,10 +1,12 @@
 // GPUs that are not present, from their makers' specifications. The H100's clusters are those of one real card.
 #include "core/fail.hpp"
 #include "gpu/backend.hpp"
+#include "gpu/hopper/config.hpp"
 
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <set>
 #include <utility>
 
 namespace tesselt::gpu {
@@ -23,10 +25,18 @@ std::size_t position_of(std::string_view arch) {
 
 class DescribedDriver final : public Driver {
 public:
-    explicit DescribedDriver(Hardware hardware) : hardware_(std::move(hardware)) {}
+    DescribedDriver(Hardware hardware, std::span<const std::string> further_kernels) : hardware_(std::move(hardware)) {
+        for (const hopper::Config& config : further_hopper_configs()) {
+            absent_.insert(kernel_name(config));
+        }
+        for (const std::string& name : further_kernels) {
+            absent_.erase(name);
+        }
+    }
 
     [[nodiscard]] const Hardware& hardware() const override { return hardware_; }
     [[nodiscard]] KernelId kernel(std::string_view /*name*/) const override { return {}; }
+    [[nodiscard]] bool has_kernel(std::string_view name) const override { return !absent_.contains(name); }
     void launch_bytes(const Launch&, const void*, std::size_t, Stream) const override { refuse(); }
     void encode_tensor_map(void*, const TensorTiling&) const override { refuse(); }
 
@@ -36,6 +46,7 @@ private:
     }
 
     Hardware hardware_;
+    std::set<std::string, std::less<>> absent_;
 };
 
 } // namespace
@@ -57,10 +68,10 @@ Hardware described_hardware(std::string_view arch) {
     return cards[position_of(arch)];
 }
 
-std::unique_ptr<Backend> describe_backend(Hardware hardware) {
+std::unique_ptr<Backend> describe_backend(Hardware hardware, std::span<const std::string> further_kernels) {
     DeviceInfo info{.kind = hardware.arch.starts_with("gfx") ? DeviceKind::hip : DeviceKind::cuda,
                     .name = hardware.arch + " (described)"};
-    return make_backend(std::move(info), std::make_unique<DescribedDriver>(std::move(hardware)));
+    return make_backend(std::move(info), std::make_unique<DescribedDriver>(std::move(hardware), further_kernels));
 }
 
 const Backend& described_backend(std::string_view arch) {

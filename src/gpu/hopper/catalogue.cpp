@@ -42,11 +42,9 @@ using namespace tesselt::hopper;
 TESSELT_KERNEL({}, block_threads, most_resident_blocks, Arguments) {{ run(arguments); }}
 )";
 
-} // namespace
-
-std::vector<KernelSource> hopper_kernels() {
+std::vector<KernelSource> sources_of(std::span<const hopper::Config> configs) {
     std::vector<KernelSource> sources;
-    for (const hopper::Config& config : hopper_configs()) {
+    for (const hopper::Config& config : configs) {
         const std::string name = kernel_name(config);
         const std::string text = fmt::format(entry_point, static_cast<int>(config.math), config.tile_m, config.tile_n,
                                              config.groups, config.teams, config.converts, name);
@@ -54,5 +52,11 @@ std::vector<KernelSource> hopper_kernels() {
     }
     return sources;
 }
+
+} // namespace
+
+std::vector<KernelSource> hopper_kernels() { return sources_of(hopper_configs()); }
+
+std::vector<KernelSource> further_hopper_kernels() { return sources_of(further_hopper_configs()); }
 
 } // namespace tesselt::gpu

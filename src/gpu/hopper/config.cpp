@@ -62,7 +62,30 @@ std::vector<Config> list_configs() {
     return all;
 }
 
+/// The widths of one design ascend in the catalogue, so the gaps lie between neighbours.
+std::vector<Config> list_further_configs() {
+    std::vector<Config> further;
+    Config previous{};
+    for (const Config& config : hopper_configs()) {
+        Config narrower = config;
+        narrower.tile_n = previous.tile_n;
+        const int from = kernel_name(narrower) == kernel_name(previous) ? previous.tile_n : 0;
+        const int step = config.math == Math::i8 ? 16 : 8; // What wgmma allows.
+        narrower.tile_n = greater(from + step, hopper::most_chunk_columns);
+        for (; !config.converts && narrower.tile_n < config.tile_n; narrower.tile_n += step) {
+            further.push_back(narrower);
+        }
+        previous = config;
+    }
+    return further;
+}
+
 } // namespace
+
+std::span<const Config> further_hopper_configs() {
+    static const std::vector<Config> configs = list_further_configs();
+    return configs;
+}
 
 std::span<const Config> hopper_configs() {
     static const std::vector<Config> configs = list_configs();

@@ -30,6 +30,9 @@ inline int inbox_bytes(const hopper::Config& config, const HopperLaunch& launch)
 
 std::span<const hopper::Config> hopper_configs();
 
+/// The widths that the catalogue skips. `tesselt tune --compile` builds those that a workload calls for.
+std::span<const hopper::Config> further_hopper_configs();
+
 std::vector<HopperLaunch> hopper_launches(const hopper::Config& config);
 
 /// Such as "hopper_b16_128x256x64". "_pp" follows if two teams take turns, and "_cv" if it converts its operands.

@@ -90,14 +90,11 @@ class HopperFamily final : public Solver {
 public:
     explicit HopperFamily(const Driver& driver) : hardware_(driver.hardware()), product_(driver), repack_(driver) {
         for (const Config& config : hopper_configs()) {
-            const std::string name = kernel_name(config);
-            const KernelId kernel = driver.kernel(name);
-            for (const HopperLaunch& launch : hopper_launches(config)) {
-                add_to_sieves(config, launch);
-                solutions_.push_back({config, launch, kernel});
-                infos_.push_back({solution_name(name, launch), name, config.tile_m * launch.cluster_m,
-                                  config.tile_n * launch.cluster_n, config.tile_k(), deepest_pipeline(config, launch),
-                                  launch.spreads ? 0 : launch.cluster_k});
+            add(driver, config, true);
+        }
+        for (const Config& config : further_hopper_configs()) {
+            if (driver.has_kernel(kernel_name(config))) {
+                add(driver, config, false); // Only the tuning file that brought it proposes it.
             }
         }
     }
@@ -164,6 +161,20 @@ private:
         HopperSieve without_converting;
         HopperSieve converting;
     };
+
+    void add(const Driver& driver, const Config& config, bool proposed) {
+        const std::string name = kernel_name(config);
+        const KernelId kernel = driver.kernel(name);
+        for (const HopperLaunch& launch : hopper_launches(config)) {
+            if (proposed) {
+                add_to_sieves(config, launch);
+            }
+            solutions_.push_back({config, launch, kernel});
+            infos_.push_back({solution_name(name, launch), name, config.tile_m * launch.cluster_m,
+                              config.tile_n * launch.cluster_n, config.tile_k(), deepest_pipeline(config, launch),
+                              launch.spreads ? 0 : launch.cluster_k});
+        }
+    }
 
     void add_to_sieves(const Config& config, const HopperLaunch& launch) {
         for (std::size_t math = 0; math < sieves_.size(); ++math) {
