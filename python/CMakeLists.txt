@@ -11,7 +11,8 @@ target_link_libraries(tesselt_python PRIVATE tesselt tesselt_core)
 target_compile_definitions(tesselt_python PRIVATE TESSELT_VERSION="${PROJECT_VERSION}")
 set_target_properties(tesselt_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tesselt tesselt/*.py tesselt/*.pyi tesselt/py.typed)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tesselt
+    tesselt/*.py tesselt/*.pyi tesselt/py.typed)
 foreach(module IN LISTS modules)
     configure_file(tesselt/${module} ${package}/${module} COPYONLY)
 endforeach()

@@ -17,6 +17,7 @@ ROWS = [
     ("torch.matmul(a, b, out=out)", "tesselt.matmul(a, b, out=out)"),
     ("torch.nn.functional.linear(a, b, bias)", "tesselt.linear(a, b, bias)"),
     ("torch.nn.functional.linear(a, b, bias)", "tesselt.torch.linear(a, b, bias)"),
+    ("torch.nn.functional.linear(a, trained, bias)", "tesselt.torch.linear(a, trained, bias)"),
 ]
 
 
@@ -36,13 +37,14 @@ def main() -> None:
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--size", type=int, default=64)
     options = parser.parse_args()
-    print(f"{'call':36}{'dtype':16}{'PyTorch us':>11}{'Tesselt us':>12}")
+    print(f"{'call':40}{'dtype':16}{'PyTorch us':>11}{'Tesselt us':>12}")
     for dtype in (torch.bfloat16, torch.float32):
         a, b, out = torch.randn(3, options.size, options.size, dtype=dtype, device=options.device)
         names = {"torch": torch, "tesselt": tesselt, "a": a, "b": b, "out": out, "bias": a[0]}
+        names["trained"] = torch.nn.Parameter(b)
         for row in ROWS:
             theirs, ours = median_us(row, names, options.device)
-            print(f"{row[1]:36}{dtype!s:16}{theirs:11.2f}{ours:12.2f}")
+            print(f"{row[1]:40}{dtype!s:16}{theirs:11.2f}{ours:12.2f}")
 
 
 if __name__ == "__main__":

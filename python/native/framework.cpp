@@ -43,10 +43,12 @@ Place place_of(std::string_view name, nb::dlpack::device device) {
     type_error(name, "has the dtype " + repr_of(array.attr("dtype")) + ", which Tesselt does not support");
 }
 
+Type type_of(nb::dlpack::dtype dtype) { return dtype.lanes == 1 ? dlpack_type(dtype.code, dtype.bits) : Type::none; }
+
 Array array_of(std::string_view name, const nb::ndarray<nb::ro>& imported) {
     return {name,
             const_cast<char*>(static_cast<const char*>(imported.data())),
-            dlpack_type(imported.dtype().code, imported.dtype().bits),
+            type_of(imported.dtype()),
             place_of(name, {imported.device_type(), imported.device_id()}),
             Axes({imported.shape_ptr(), imported.ndim()}),
             Axes({imported.stride_ptr(), imported.ndim()})};
@@ -118,7 +120,7 @@ Array Framework::view_directly(std::string_view name, nb::handle array, Access a
     const auto rank = static_cast<std::size_t>(tensor.ndim);
     const Array viewed{name,
                        static_cast<char*>(tensor.data) + tensor.byte_offset,
-                       dlpack_type(tensor.dtype.code, tensor.dtype.bits),
+                       python::type_of(tensor.dtype),
                        place_of(name, tensor.device),
                        Axes({tensor.shape, rank}),
                        Axes({tensor.strides, rank})};

@@ -7,6 +7,7 @@ import tesselt
 
 torch = need_module("torch")
 ops = need_module("tesselt.torch")
+make_fx = need_module("torch.fx.experimental.proxy_tensor").make_fx
 F = torch.nn.functional
 assert_close = torch.testing.assert_close
 
@@ -171,6 +172,24 @@ def test_module_follows_autocast_and_takes_the_gradient_of_a_sum(device):
     assert_close([ours.weight.grad, ours.bias.grad], [theirs.weight.grad, theirs.bias.grad], rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("training", [False, True])
+def test_copies_what_cannot_be_addressed(device, training):
+    x, weight = integers(6, 8, device=device).requires_grad_(training), integers(5, 4, device=device)
+    bias = torch._neg_view(integers(10, device=device)[::2])
+    expected = exact(x[::2, ::2], weight.T).detach() + bias.cpu()
+    assert_equal(ops.linear(x[::2, ::2], torch._neg_view(-weight), bias), expected)
+    with pytest.raises(ValueError, match="cannot multiply"):
+        ops.linear(x, weight)
+
+
+def test_tracers_and_modes_see_the_operator():
+    x, weight, other = integers(3, 4), integers(5, 4), integers(3, 4, seed=1)
+    assert "tesselt.matmul" in make_fx(lambda x: ops.linear(x, weight))(x).code
+    assert "tesselt.matmul" in torch.export.export(ops.Linear(4, 5), (x,)).graph_module.code
+    assert ops.linear(x.to("meta"), weight.to("meta")).shape == (3, 5)
+    assert_equal(torch.vmap(lambda x: ops.linear(x, weight))(torch.stack([x, other]))[1], exact(other, weight.T))
+
+
 def layer(x, weight, bias):
     return ops.linear(x, weight, bias, activation="gelu")
 
@@ -205,3 +224,17 @@ def test_forward_and_backward_replay_from_a_graph():
     inputs[0].mul_(-0.1)
     graph.replay()
     assert_matches(got, reference_layer, inputs)
+
+
+@pytest.mark.gpu
+def test_a_graph_keeps_its_workspace_when_another_is_destroyed():
+    a = integers(640, 32768, device="cuda", dtype=torch.bfloat16)
+    expected = tesselt.matmul(a, a.T, out_dtype=torch.float32)
+    graphs, outs, stream = [torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()], [], torch.cuda.Stream()
+    for graph in graphs:
+        with torch.cuda.graph(graph, stream=stream):
+            outs.append(tesselt.matmul(a, a.T, out_dtype=torch.float32))
+    del graphs[0], outs[0]
+    torch.cuda.empty_cache()
+    graphs[0].replay()
+    assert torch.equal(outs[0], expected)

@@ -68,6 +68,15 @@ TEST(HipblasltLibrary, ExportsItsApiAndNothingElse) {
     EXPECT_EQ(c_functions, 24 + 5 + 3); // Those of 0.11, those added since, and the extension operations.
 }
 
+TEST_P(Hipblaslt, LoadsNoCompilerAndNoOtherGemm) {
+    const std::string filter = GetParam() ? "'Gpu/*First100*'" : "'Cpu/*First100*'";
+    const std::string loaded = output_of(R"(LD_DEBUG=files "$BIN"/hipblaslt_tests --gtest_filter=)" + filter +
+                                         " 2>&1 | grep -oE 'file=[^ ]+|PASSED.*'");
+    EXPECT_THAT(loaded, HasSubstr("libc.so"));
+    EXPECT_THAT(loaded, HasSubstr("1 test."));
+    EXPECT_THAT(loaded, Not(ContainsRegex("lib(nvrtc|hiprtc|cublas|rocblas|openblas|dnnl)")));
+}
+
 TEST_P(Hipblaslt, EightProcessesListAlgorithmsInOneOrder) {
     const std::string command = std::string(GetParam() ? "" : "TESSELT_DEVICE=cpu ") + "\"$BIN\"/hipblaslt_client";
     const std::string first = output_of(command);

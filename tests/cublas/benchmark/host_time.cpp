@@ -54,7 +54,7 @@ void compare(std::vector<Interface> interfaces) {
     for (Interface& interface : interfaces) {
         std::ranges::sort(interface.us);
         const double median = interface.us[rounds / 2];
-        std::printf("%-48s %6.2f us  %+6.2f\n", interface.name, median, median - interfaces.front().us[rounds / 2]);
+        std::printf("%-52s %6.2f us  %+6.2f\n", interface.name, median, median - interfaces.front().us[rounds / 2]);
     }
 }
 
@@ -92,18 +92,21 @@ int main() try {
     check(cublasLtMatmulDescInit(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
     check(cublasLtMatrixLayoutInit(&layout, CUDA_R_16BF, size, size, size));
     check(cublasLtMatmulPreferenceInit(&preference));
-    const auto lt = [&] {
-        cublasLtMatmulHeuristicResult_t best{};
+    cublasLtMatmulHeuristicResult_t best{};
+    const auto ask = [&] {
         int found = 0;
         check(cublasLtMatmulAlgoGetHeuristic(lt_handle, &operation, &layout, &layout, &layout, &layout, &preference, 1,
                                              &best, &found));
+    };
+    const auto multiply = [&] {
         check(cublasLtMatmul(lt_handle, &operation, &one, a, &layout, b, &layout, &zero, d, &layout, d, &layout,
                              &best.algo, memory, workspace_bytes, nullptr));
     };
 
     compare({{"tesselt::matmul", engine},
              {"cublasSetStream, SetWorkspace and GemmEx", classic},
-             {"cublasLtMatmulAlgoGetHeuristic and Matmul", lt}});
+             {"cublasLtMatmulAlgoGetHeuristic and tesselt::matmul", [&] { ask(), engine(); }},
+             {"cublasLtMatmul", multiply}});
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

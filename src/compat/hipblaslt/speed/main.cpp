@@ -76,10 +76,12 @@ void measure_host_time(tools::Testbed& testbed) {
     check(hipblasLtMatmulPreferenceCreate(&pref));
     const float one = 1;
     const float zero = 0;
-    hipblasLtMatmulHeuristicResult_t best;
-    const auto ask = [&] {
+    std::vector<hipblasLtMatmulHeuristicResult_t> results(100);
+    const hipblasLtMatmulHeuristicResult_t& best = results.front();
+    const auto ask = [&](int wanted = 1) {
         int count = 0;
-        check(hipblasLtMatmulAlgoGetHeuristic(handle, desc, layout, layout, layout, layout, pref, 1, &best, &count));
+        check(hipblasLtMatmulAlgoGetHeuristic(handle, desc, layout, layout, layout, layout, pref, wanted,
+                                              results.data(), &count));
     };
     const auto multiply = [&](const hipblasLtMatmulAlgo_t* algo) {
         check(hipblasLtMatmul(handle, desc, &one, in.get(), layout, in.get(), layout, &zero, out.get(), layout,
@@ -95,6 +97,7 @@ void measure_host_time(tools::Testbed& testbed) {
         {"hipblasLtMatmul, null algo", [&] { multiply(nullptr); }},
         {"hipblasLtMatmul, with an algo", [&] { multiply(&best.algo); }},
         {"heuristic, then hipblasLtMatmul", [&] { ask(), multiply(&best.algo); }},
+        {"the same with 100 results", [&] { ask(100), multiply(&best.algo); }},
         {"hipblaslt_ext::Gemm::run", [&] { check(gemm.run(stream)); }},
     };
     const auto us = time_us(testbed, contenders, 101, 100, false);

@@ -1,4 +1,4 @@
-"""PyTorch operators with autograd, which work under torch.compile and in CUDA graphs."""
+"""`matmul`, `linear` and `Linear`."""
 
 from typing import Any, cast
 
@@ -7,45 +7,36 @@ from torch import Tensor
 
 from tesselt import _native
 from tesselt._types import Activation, Precision
+from tesselt.torch._operator import addressable, is_eager, is_training, operands, operator
 
-__all__ = ["Linear", "linear", "matmul"]
-
-_DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _NEED_PREACTIVATION = ("gelu", "silu")  # The other derivatives follow from the result.
 
 
-def _dense(matrix: Tensor) -> Tensor:
-    """Copies only what the engine cannot address, such as the expanded gradient of a sum."""
-    (rows, cols), (down, across) = matrix.shape[-2:], matrix.stride()[-2:]
-    addressable = (across == 1 and down >= cols) or (down == 1 and across >= rows)
-    return matrix if addressable else matrix.contiguous()
+def _shape(a: Tensor, b: Tensor) -> Any:
+    batch = a.shape[:-2] if b.dim() == 2 else torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    return (*batch, a.shape[-2], b.shape[-1])
 
 
 def _outputs(
     a: Tensor, b: Tensor, bias: Tensor | None, activation: str | None, precision: str, keep: bool
 ) -> tuple[Tensor, Tensor]:
     torch._check(a.shape[-1] == b.shape[-2], lambda: f"cannot multiply the shapes {a.shape} and {b.shape}")
-    batch = a.shape[:-2] if b.dim() == 2 else torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    shape = (*batch, a.shape[-2], b.shape[-1])
-    return a.new_empty(shape), a.new_empty(shape if keep else (0,))
+    return a.new_empty(_shape(a, b)), a.new_empty(_shape(a, b) if keep else 0)
 
 
-@torch.library.custom_op("tesselt::matmul", mutates_args=())
-def _matmul(
+def _forward(
     a: Tensor, b: Tensor, bias: Tensor | None, activation: str | None, precision: str, keep: bool
 ) -> tuple[Tensor, Tensor]:
     """Returns the result, and if `keep` is set the value that entered the activation."""
-    out, preactivation = _outputs(a, b, bias, activation, precision, keep)
-    with torch.no_grad():
-        _native.matmul(
-            _dense(a),
-            _dense(b),
-            None if bias is None else bias.contiguous(),
-            activation=cast("Activation | None", activation),
-            precision=cast("Precision", precision),
-            out=out,
-            preactivation=preactivation if keep else None,
-        )
+    preactivation = a.new_empty(_shape(a, b) if keep else 0)
+    out = _native.matmul(
+        addressable(a),
+        addressable(b),
+        None if bias is None else bias.contiguous().resolve_neg(),
+        activation=cast("Activation | None", activation),
+        precision=cast("Precision", precision),
+        preactivation=preactivation if keep else None,
+    )
     return out, preactivation
 
 
@@ -88,7 +79,7 @@ def _backward(ctx: Any, grad: Tensor | None, grad_preactivation: Tensor | None) 
         return (None,) * 6
 
     def product(left: Tensor, right: Tensor) -> Tensor:
-        return cast("Tensor", _matmul(left, right, None, None, ctx.precision, False)[0])
+        return _matmul(left, right, None, None, ctx.precision, False)[0]
 
     needs_a, needs_b, needs_bias = ctx.needs_input_grad[:3]
     grad_a = product(grad, b.mT).sum_to_size(a.shape) if needs_a else None
@@ -102,15 +93,28 @@ def _backward(ctx: Any, grad: Tensor | None, grad_preactivation: Tensor | None) 
     return grad_a, grad_b, grad_bias, None, None, None
 
 
-_matmul.register_fake(_outputs)
-_matmul.register_autograd(_backward, setup_context=_save)
+_matmul = operator("matmul", _forward, _outputs, _save, _backward)
 
 
-def _autocast(tensor: Tensor) -> Tensor:
-    device = tensor.device.type
-    if device != "meta" and torch.is_autocast_enabled(device) and tensor.dtype in _DTYPES[:-1]:
-        return tensor.to(torch.get_autocast_dtype(device))
-    return tensor
+def _multiply(
+    a: Tensor, b: Tensor, bias: Tensor | None, activation: Activation | None, precision: Precision, transposed: bool
+) -> Tensor:
+    a, b = operands(a, b)
+    training = is_training(a, b, bias)
+    if not training and is_eager(a, b, bias):
+        try:
+            native = _native.linear if transposed else _native.matmul
+            return native(a, b, bias, activation=activation, precision=precision)
+        except ValueError:
+            pass  # The operator copies what cannot be addressed, and complains again about anything else.
+    a_rank, b_rank = a.dim(), b.dim()
+    if a_rank == 0 or b_rank == 0:
+        raise ValueError("the operands must have at least one dimension")
+    left = a if a_rank > 1 else a.unsqueeze(0)
+    right = b.unsqueeze(1) if b_rank == 1 else b.mT if transposed else b
+    out = _matmul(left, right, bias, activation, precision, training and activation in _NEED_PREACTIVATION)[0]
+    out = out if a_rank > 1 else out.squeeze(-2)
+    return out if b_rank > 1 else out.squeeze(-1)
 
 
 def matmul(
@@ -122,17 +126,7 @@ def matmul(
     precision: Precision = "standard",
 ) -> Tensor:
     """Returns activation(a @ b + bias), differentiably. Shapes are as for torch.matmul, and "gelu" is the tanh form."""
-    a, b = _autocast(a), _autocast(b)
-    if a.dtype != b.dtype or a.dtype not in _DTYPES:
-        raise TypeError(f"the operands are {a.dtype} and {b.dtype}, but must be of one type among {_DTYPES}")
-    if a.dim() == 0 or b.dim() == 0:
-        raise ValueError("the operands must have at least one dimension")
-    training = torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in (a, b, bias))
-    keep = training and activation in _NEED_PREACTIVATION
-    left, right = a if a.dim() > 1 else a.unsqueeze(0), b if b.dim() > 1 else b.unsqueeze(1)
-    out: Tensor = _matmul(left, right, bias, activation, precision, keep)[0]
-    out = out if a.dim() > 1 else out.squeeze(-2)
-    return out if b.dim() > 1 else out.squeeze(-1)
+    return _multiply(a, b, bias, activation, precision, False)
 
 
 def linear(
@@ -144,7 +138,7 @@ def linear(
     precision: Precision = "standard",
 ) -> Tensor:
     """Returns activation(torch.nn.functional.linear(x, weight, bias)), differentiably."""
-    return matmul(x, weight.mT if weight.dim() > 1 else weight, bias, activation=activation, precision=precision)
+    return _multiply(x, weight, bias, activation, precision, True)
 
 
 class Linear(torch.nn.Linear):
