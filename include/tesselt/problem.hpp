@@ -1,6 +1,7 @@
 // What to compute, D = epilogue(alpha * op(A) * op(B) + beta * C), and on which memory.
 #pragma once
 
+#include "tesselt/member.hpp"
 #include "tesselt/types.hpp"
 
 #include <complex>
@@ -23,6 +24,20 @@ struct Matrix {
     bool operator==(const Matrix&) const = default;
 };
 
+/// Scales that apply inside the sum: each multiplies a block of op(A), or of the transpose of op(B). The scale of
+/// element (i, l) in batch b is at `b * stride + i / rows * row_stride + l / k * k_stride`.
+struct BlockScales {
+    Type type = Type::none; ///< f32, f16, bf16 or ue8m0. `none` if there are no block scales.
+    std::int64_t rows = 1;  ///< A power of two.
+    std::int64_t k = 0;     ///< A power of two from 32, or any length that covers all of k.
+    std::int64_t row_stride = packed;
+    std::int64_t k_stride = packed; ///< `packed` means 1, unless `row_stride` is 1.
+    std::int64_t stride = packed;
+    bool zero_points = false; ///< For `u4`: a byte from 0 to 16 for each block, with the same strides.
+
+    bool operator==(const BlockScales&) const = default;
+};
+
 /// For each element, with p the sum over k:
 ///
 ///     t = alpha * alpha_vector * scale_a * scale_b * p + beta * scale_c * C + bias
@@ -30,6 +45,8 @@ struct Matrix {
 ///     y = activation(t), or t * activation'(aux)  (Aux::gradient)
 ///     amax = max |y|, ignoring NaN
 ///     D = y * scale_d, rounded once; 8-bit and integer types saturate
+///
+/// With groups, a vector scale along an axis that is not cut has a vector for each group, one after another.
 struct Epilogue {
     Scale scale_a = Scale::none;
     Scale scale_b = Scale::none;
@@ -51,13 +68,21 @@ struct Epilogue {
     Aux aux = Aux::none;
     std::optional<Matrix> aux_matrix{}; ///< Stored like D by default.
 
+    /// Along `axis`, the input, its scales and the epilogue's vectors are twice as long as D: the gate's half, then the
+    /// other. y is activation(t of the gate) * (t of the other), which with SiLU is SwiGLU and with GELU is GeGLU.
+    /// beta must be 0, and there is neither an auxiliary matrix nor a bias gradient.
+    bool gated = false;
+
     bool operator==(const Epilogue&) const = default;
 };
 
 /// op(A) is m x k, op(B) is k x n, and C and D are m x n.
 ///
-/// A and B are both f64, both i8, both c32, both c64, or any two of f32, f16, bf16 and the FP8 types. Sums are
-/// kept in f64, i32, c32, c64 and f32 respectively.
+/// A and B are both f64, both i8, both c32, both c64, or any two of f32, f16, bf16 and the FP8, FP6 and FP4 types. Sums
+/// are kept in f64, i32, c32, c64 and f32 respectively. i8 and u4 also go with f16 and bf16.
+///
+/// If one input is f16 or bf16 with no block scales, the other's scaled values may be rounded to that type, as they are
+/// when quantised weights are expanded.
 struct Problem {
     std::int64_t m = 0;
     std::int64_t n = 0;
@@ -82,6 +107,16 @@ struct Problem {
     Type scale_type = Type::none;
 
     int unit_limit = 0; ///< Aim to occupy at most this many SMs, compute units or threads. 0 means all.
+
+    BlockScales a_blocks{}; ///< Only where sums are f32.
+    BlockScales b_blocks{};
+
+    /// With groups of m or n: whether the part of D past the last group is set to 0. If not, it is left as it was.
+    bool zero_rest = true;
+
+    /// The bits of an element of D then depend on its own row of op(A) and column of op(B), but not on m, n or the
+    /// batch, its position among them, or the workspace. `tf32` and `fast_accumulate` count as `standard`.
+    bool batch_invariant = false;
 
     bool operator==(const Problem&) const = default;
 };
@@ -116,6 +151,15 @@ struct Operands {
     void* aux = nullptr;
     void* amax = nullptr;
     Workspace workspace{};
+    const void* a_block_scales = nullptr;
+    const void* b_block_scales = nullptr;
+    const std::uint8_t* a_zero_points = nullptr;
+    const std::uint8_t* b_zero_points = nullptr;
+    /// With groups of m, n or k: where each group ends. Ends that fall, or pass the whole length, give a D that means
+    /// nothing, but no access outside the operands.
+    const std::int32_t* group_ends = nullptr;
+    const Member* members =
+        nullptr; ///< With `Batching::members`. Of the fields above, only `amax` and `workspace` count.
 };
 
 } // namespace tesselt

@@ -18,6 +18,17 @@ enum class Type : unsigned char {
     i32,
     c32,
     c64,
+
+    // For A and B alone, with k along their lines. Element i of a line begins at bit 4i or 6i, counting from the lowest
+    // bit of the line's first byte. Leading dimensions and strides must come to whole bytes.
+    e2m1, ///< FP4.
+    e2m3, ///< FP6.
+    e3m2,
+    /// An integer from 0 to 15, less its block's zero point or else 8. Lines are stored in whole runs of 32 elements,
+    /// in which the 4 bits at position 8q + 4r + j hold element 8j + 2q + r.
+    u4,
+
+    ue8m0, ///< For block scales alone: 2^(byte - 127), or NaN if the byte is 255.
 };
 
 enum class Op : unsigned char { none, transpose, conjugate_transpose };
@@ -56,6 +67,17 @@ enum class Axis : unsigned char { m, n };
 enum class Batching : unsigned char {
     strided,
     pointer_array, ///< A, B, C and D are arrays of pointers in the device's memory.
+
+    // One dimension is cut into `batch` consecutive groups, by offsets in the device's memory. The problem gives that
+    // dimension's whole length. An operand that has the dimension is one array, which is cut with it. Any other has a
+    // matrix for each group, as in a strided batch.
+    groups_of_m,
+    groups_of_n,
+    groups_of_k, ///< An empty group still gets its D, from sums of 0.
+
+    /// `batch` independent problems, which are described in the device's memory: see member.hpp. The problem's m, n and
+    /// k are typical ones, and only guide the choice of a kernel.
+    members,
 };
 
 } // namespace tesselt

@@ -20,6 +20,11 @@ enum class Operand : u8 { alpha_vector, scale_a, scale_b, bias, c, aux, d };
 template <class T> TESSELT_FN T times(T a, T b) {
     if constexpr (same_type<T, i32>) {
         return static_cast<i32>(static_cast<u32>(a) * static_cast<u32>(b));
+#if defined(__CUDA_ARCH__)
+    } else if constexpr (same_type<T, float>) {
+        return __fmul_rn(a,
+                         b); // Never fused with an addition, or bits would depend on which steps a kernel leaves out.
+#endif
     } else {
         return a * b;
     }
@@ -30,6 +35,15 @@ template <class T> TESSELT_FN T plus(T a, T b) {
         return static_cast<i32>(static_cast<u32>(a) + static_cast<u32>(b));
     } else {
         return a + b;
+    }
+}
+
+/// For short paths, which a GPU's compiler may turn into one fused instruction.
+template <class T> TESSELT_FN T times_plus(T a, T b, T c) {
+    if constexpr (same_type<T, i32>) {
+        return plus(times(a, b), c);
+    } else {
+        return a * b + c;
     }
 }
 
@@ -133,36 +147,9 @@ template <class T> TESSELT_FN auto bits_like(T value) {
     }
 }
 
-/// The steps from the auxiliary matrix to amax, which exist for real types alone.
+/// The steps from the sums to what enters the activation.
 template <class T, int V, class Io>
-TESSELT_FN void apply_nonlinear(const Gemm& gemm, const Factors<T>& factors, Io& io, T (&t)[V], T& amax) {
-    T x[V];
-    if (gemm.aux_use == Aux::gradient) {
-        io.template load<Operand::aux>(gemm.aux, x);
-        multiply_by_slope(gemm, t, x);
-    } else {
-        if (gemm.aux_use == Aux::output) {
-            for_each_element<V>([&](int v) { x[v] = times(t[v], factors.aux); });
-            io.template store<Operand::aux>(gemm.aux, x);
-        }
-        if (gemm.activation != Activation::none) {
-            activate(gemm, t);
-        }
-    }
-    if (gemm.amax != nullptr) {
-        // Magnitudes are ordered as their bits are, and a maximum of integers vectorises.
-        auto most = bits_like(amax);
-        for_each_element<V>([&](int v) {
-            const T magnitude = greater(T{}, t[v] < 0 ? times(t[v], T{-1}) : t[v]); // 0 for NaN.
-            most = greater(most, bits_like(io.inside(v) ? magnitude : T{}));
-        });
-        amax = bits_as<T>(most);
-    }
-}
-
-/// Turns the sums `t` into D and stores them. `amax` is the caller's running maximum, 0 at first.
-template <class T, int V, class Io>
-TESSELT_FN void apply_epilogue(const Gemm& gemm, const Factors<T>& factors, Io& io, T (&t)[V], T& amax) {
+TESSELT_FN void apply_linear(const Gemm& gemm, const Factors<T>& factors, Io& io, T (&t)[V]) {
     T x[V];
     const auto scale_by_x = [&](int v) { t[v] = times(t[v], x[v]); };
     if (factors.product == T{}) { // A and B may then be full of NaN.
@@ -190,8 +177,39 @@ TESSELT_FN void apply_epilogue(const Gemm& gemm, const Factors<T>& factors, Io& 
         io.template load<Operand::bias>(gemm.bias, x);
         for_each_element<V>([&](int v) { t[v] = plus(t[v], x[v]); });
     }
+}
+
+/// The auxiliary matrix and the activation, which exist for real types alone.
+template <class T, int V, class Io>
+TESSELT_FN void apply_nonlinear(const Gemm& gemm, const Factors<T>& factors, Io& io, T (&t)[V]) {
+    T x[V];
+    if (gemm.aux_use == Aux::gradient) {
+        io.template load<Operand::aux>(gemm.aux, x);
+        multiply_by_slope(gemm, t, x);
+    } else {
+        if (gemm.aux_use == Aux::output) {
+            for_each_element<V>([&](int v) { x[v] = times(t[v], factors.aux); });
+            io.template store<Operand::aux>(gemm.aux, x);
+        }
+        if (gemm.activation != Activation::none) {
+            activate(gemm, t);
+        }
+    }
+}
+
+/// The steps from amax to the store. `amax` is the caller's running maximum, 0 at first.
+template <class T, int V, class Io>
+TESSELT_FN void apply_output(const Gemm& gemm, const Factors<T>& factors, Io& io, T (&t)[V], T& amax) {
     if constexpr (!complex_type<T>) {
-        apply_nonlinear(gemm, factors, io, t, amax);
+        if (gemm.amax != nullptr) {
+            // Magnitudes are ordered as their bits are, and a maximum of integers vectorises.
+            auto most = bits_like(amax);
+            for_each_element<V>([&](int v) {
+                const T magnitude = greater(T{}, t[v] < 0 ? times(t[v], T{-1}) : t[v]); // 0 for NaN.
+                most = greater(most, bits_like(io.inside(v) ? magnitude : T{}));
+            });
+            amax = bits_as<T>(most);
+        }
     }
     if (gemm.scalars[d_scalar] != nullptr) {
         for_each_element<V>([&](int v) { t[v] = times(t[v], factors.output); });
@@ -200,6 +218,30 @@ TESSELT_FN void apply_epilogue(const Gemm& gemm, const Factors<T>& factors, Io& 
         io.sum_rows(t);
     }
     io.template store<Operand::d>(gemm.d, t);
+}
+
+/// Turns the sums `t` into D and stores them.
+template <class T, int V, class Io>
+TESSELT_FN void apply_epilogue(const Gemm& gemm, const Factors<T>& factors, Io& io, T (&t)[V], T& amax) {
+    apply_linear(gemm, factors, io, t);
+    if constexpr (!complex_type<T>) {
+        apply_nonlinear(gemm, factors, io, t);
+    }
+    apply_output(gemm, factors, io, t, amax);
+}
+
+/// The same for a gated problem, whose epilogue computes in f32. `up` has the sums that lie m rows below the gate's,
+/// and `up_io` loads the vectors there.
+template <int V, class Io>
+TESSELT_FN void apply_gated(const Gemm& gemm, const Factors<float>& factors, Io& io, Io& up_io, float (&gate)[V],
+                            float (&up)[V], float& amax) {
+    apply_linear(gemm, factors, io, gate);
+    apply_linear(gemm, factors, up_io, up);
+    if (gemm.activation != Activation::none) {
+        activate(gemm, gate);
+    }
+    for_each_element<V>([&](int v) { gate[v] = times(gate[v], up[v]); });
+    apply_output(gemm, factors, io, gate, amax);
 }
 
 } // namespace tesselt

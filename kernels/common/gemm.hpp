@@ -9,10 +9,12 @@ namespace tesselt {
 /// A, or the transpose of B: `rows` (m or n) by k.
 struct Input {
     const void* data;
-    i64 ld;       ///< Elements from one row to the next if `k_major`, else from one k to the next.
-    i64 stride;   ///< Elements from one batch to the next.
-    Type type;    ///< In memory.
-    Type rounded; ///< What elements are rounded to before the product: `type`, unless the caller asked for less.
+    i64 ld;     ///< Elements from one row to the next if `k_major`, else from one k to the next.
+    i64 stride; ///< Elements from one batch to the next.
+    Type type;  ///< In memory.
+    /// What elements are rounded to before the product: `type`, unless the caller asked for less. If the input is
+    /// quantised, it is the least that may hold the scaled values: f32, or the other input's 16-bit type.
+    Type rounded;
     bool k_major;
     bool conjugate;
     bool indirect; ///< `data` is an array of pointers, one for each batch.
@@ -20,9 +22,28 @@ struct Input {
 
     [[nodiscard]] TESSELT_FN const char* origin(i64 batch) const {
         return indirect ? static_cast<const char* const*>(data)[batch]
-                        : static_cast<const char*>(data) + batch * stride * size_of(type);
+                        : static_cast<const char*>(data) + bytes_of(type, batch * stride);
     }
 };
+
+/// The block scales of an `Input`. quantised.hpp reads them.
+struct Blocks {
+    const void* scales;
+    const u8* zeros; ///< Null unless the problem has zero points.
+    i64 row_stride;
+    i64 k_stride;
+    i64 stride;
+    i32 first_k;  ///< 0, except in a group of k: blocks are counted from the start of the whole input.
+    Type type;    ///< `none` if the input has no block scales.
+    u8 row_shift; ///< The base-2 logarithms of a block's sides.
+    u8 k_shift;
+    bool zero_points;
+
+    [[nodiscard]] TESSELT_FN bool present() const { return type != Type::none; }
+};
+
+/// How `batch` groups come about. See groups.hpp.
+enum class Grouping : u8 { none, columns, depth, members };
 
 /// Any operand of the epilogue, indexed like D: element (i, j) is `i * row + j * col` elements from the origin. A
 /// vector has one stride 0 and the other 1, and a scalar has both 0.
@@ -74,13 +95,33 @@ struct Gemm {
     const void* scalars[scalar_count]; ///< Null means the host's value for alpha and beta, and 1 for the rest.
     void* amax;                        ///< Of `epilogue_type`. Null unless the problem asks for it.
 
-    View d; ///< `row` is 1, unless a bias gradient across the other axis decided the orientation.
+    View d; ///< `row` is 1, unless a bias gradient, a gate or groups decided the orientation.
     View c;
     View aux;
     View bias;
     View alpha_vector;
     View scale_a; ///< Present only for vector scales.
     View scale_b;
+
+    Grouping grouping;  ///< With `columns`, n is that of all the groups together. With `depth`, k is.
+    bool gated;         ///< A, its scales and the vectors along m have 2m rows.
+    bool invariant;     ///< All the solutions that fit must give the same bits, whatever m, n and batch are.
+    bool zero_rest;     ///< The columns of D past the last group are set to 0.
+    bool transposed;    ///< This is the transpose of the caller's problem, with A and B swapped.
+    u8 member_scalars;  ///< A bit for each `Scalar` that members bring.
+    const void* groups; ///< Their ends, or the `Member`s.
+    Blocks a_blocks;
+    Blocks b_blocks;
+
+    [[nodiscard]] TESSELT_FN i64 a_rows() const { return gated ? 2 * m : m; }
+
+    /// Whether an input's values cannot be had from its elements alone, one at an address.
+    [[nodiscard]] TESSELT_FN bool quantised() const {
+        return a_blocks.present() || b_blocks.present() || is_sub_byte(a.type) || is_sub_byte(b.type) ||
+               (a.type == Type::i8) != (b.type == Type::i8);
+    }
+
+    [[nodiscard]] TESSELT_FN bool plain() const { return grouping == Grouping::none && !gated && !quantised(); }
 };
 
 } // namespace tesselt

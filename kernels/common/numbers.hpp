@@ -7,6 +7,7 @@
 
 namespace tesselt {
 
+/// In bytes, of which a type that has fewer than 8 bits counts as 1.
 TESSELT_FN constexpr int size_of(Type type) {
     switch (type) {
     case Type::none: return 0;
@@ -21,9 +22,20 @@ TESSELT_FN constexpr int size_of(Type type) {
     }
 }
 
+TESSELT_FN constexpr bool is_sub_byte(Type type) { return type >= Type::e2m1 && type <= Type::u4; }
+
+TESSELT_FN constexpr int bits_of(Type type) {
+    return type == Type::e2m3 || type == Type::e3m2 ? 6 : is_sub_byte(type) ? 4 : 8 * size_of(type);
+}
+
+/// The bytes that so many elements reach into.
+TESSELT_FN constexpr i64 bytes_of(Type type, i64 count) {
+    return is_sub_byte(type) ? (count * bits_of(type) + 7) >> 3 : count * size_of(type);
+}
+
 TESSELT_FN constexpr bool is_complex(Type type) { return type == Type::c32 || type == Type::c64; }
 TESSELT_FN constexpr bool is_integer(Type type) { return type == Type::i8 || type == Type::i32; }
-TESSELT_FN constexpr bool is_fp8(Type type) { return size_of(type) == 1 && type != Type::i8; }
+TESSELT_FN constexpr bool is_fp8(Type type) { return type >= Type::e4m3 && type <= Type::e5m2_fnuz; }
 
 template <class Real> struct Complex {
     Real re;

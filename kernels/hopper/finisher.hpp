@@ -141,7 +141,7 @@ private:
     /// C is as wide as D.
     TESSELT_FN void add_c(const Tile& tile, Sums& sums) const {
         const auto place = [&](int index) { return place_of(opaque(tile), index); };
-        const auto add = [&](Sum& sum, Sum c) { sum = plus(sum, times<Sum>(c, factors_.addend)); };
+        const auto add = [&](Sum& sum, Sum c) { sum = times_plus<Sum>(c, factors_.addend, sum); };
         if (narrows_in_place && args_.d_exit != Exit::direct) {
             combine_with<narrows_in_place ? 2 : 4>(gemm_.c, place, sums, add);
         } else {

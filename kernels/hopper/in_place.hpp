@@ -44,7 +44,7 @@ TESSELT_FN void scale_and_shift(const Gemm& gemm, const Vectors& vectors, T fact
             shift[half] = of_rows(Operand::bias, gemm.bias_use == Bias::add, static_cast<T>(-0.0F), half);
         });
         for_each_element<tile_n / 2>(
-            [&](int v) { sums[block][v] = plus(times(sums[block][v], scale[v / 2 % 2]), shift[v / 2 % 2]); });
+            [&](int v) { sums[block][v] = times_plus(sums[block][v], scale[v / 2 % 2], shift[v / 2 % 2]); });
     });
 }
 

@@ -43,7 +43,7 @@ TESSELT_FN void finish_with(const Gemm& gemm, bool plain, VectorIo<T>& io, Loop&
             loop([&](const auto& sums) {
                 T t[vector_length];
                 for_each_element<vector_length>(
-                    [&](int v) { t[v] = plus(times(static_cast<T>(sums.at[v]), factors.product), bias[v]); });
+                    [&](int v) { t[v] = times_plus(static_cast<T>(sums.at[v]), factors.product, bias[v]); });
                 const i64 offset = io.batch * gemm.d.stride + io.column * gemm.d.col + io.row;
                 io.template store_as<type>(static_cast<char*>(gemm.d.data) + offset * size_of(type), io.step, t);
             });

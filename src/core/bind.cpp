@@ -67,7 +67,32 @@ TESSELT_FN void bind_host_scalar(std::string_view field, HostScalar& scalar, con
     }
 }
 
+void bind_blocks(std::string_view field, std::string_view zeros_field, Blocks& blocks, const void* scales,
+                 const u8* zeros) {
+    if (blocks.present()) {
+        blocks.scales = checked(field, scales, blocks.type);
+        blocks.zeros = blocks.zero_points ? static_cast<const u8*>(checked(zeros_field, zeros, Type::i8)) : nullptr;
+    }
+}
+
 } // namespace
+
+/// What a problem that is not plain has besides.
+void NormalForm::bind_extras(const Operands& operands, Gemm& gemm) const {
+    if (gemm.grouping != Grouping::none) {
+        gemm.groups = checked("group_ends", operands.group_ends, Type::i32);
+    }
+    if (gemm.k > 0) {
+        bind_blocks("a_block_scales", "a_zero_points", gemm.transposed ? gemm.b_blocks : gemm.a_blocks,
+                    operands.a_block_scales, operands.a_zero_points);
+        bind_blocks("b_block_scales", "b_zero_points", gemm.transposed ? gemm.a_blocks : gemm.b_blocks,
+                    operands.b_block_scales, operands.b_zero_points);
+    }
+    if (epilogue_.gated && (operands.beta != 0.0 || operands.device_beta != nullptr)) {
+        fail(Status::invalid_value, "operands.beta is {}, but a gated problem has no C",
+             operands.device_beta != nullptr ? "on the device" : "not 0");
+    }
+}
 
 TESSELT_FN void NormalForm::bind_scalars(const Operands& operands, Gemm& gemm) const {
     const auto bind = [&](Scalar which, std::string_view field, const void* pointer, bool used)
@@ -99,12 +124,22 @@ Gemm NormalForm::bind(const Operands& operands) const {
     if (empty()) {
         return gemm;
     }
+    if (operands.workspace.data == nullptr && operands.workspace.bytes > 0) {
+        fail(Status::invalid_value, "operands.workspace.data is null, but its bytes are {}", operands.workspace.bytes);
+    }
+    if (gemm.grouping == Grouping::members) {
+        gemm.groups = checked("members", operands.members, Type::i32);
+        return gemm;
+    }
     const bool sums_an_input = gemm.bias_use == Bias::gradient_a || gemm.bias_use == Bias::gradient_b;
     if (operands.device_alpha == nullptr && operands.alpha == 0.0 && !sums_an_input) {
         gemm.k = 0;
     }
-    bind_input("a", transposed_ ? gemm.b : gemm.a, operands.a, gemm.k > 0);
-    bind_input("b", transposed_ ? gemm.a : gemm.b, operands.b, gemm.k > 0);
+    if (!plain_) {
+        bind_extras(operands, gemm);
+    }
+    bind_input("a", gemm.transposed ? gemm.b : gemm.a, operands.a, gemm.k > 0);
+    bind_input("b", gemm.transposed ? gemm.a : gemm.b, operands.b, gemm.k > 0);
     bind_view("c", gemm.c, operands.c, operands.device_beta != nullptr || operands.beta != 0.0);
     bind_view("d", gemm.d, operands.d);
     bind_view("aux", gemm.aux, operands.aux);
@@ -114,8 +149,8 @@ Gemm NormalForm::bind(const Operands& operands) const {
         bind_view("bias_gradient", gemm.bias, operands.bias_gradient);
     }
     bind_view("alpha_vector", gemm.alpha_vector, operands.alpha_vector);
-    bind_view("scale_a", transposed_ ? gemm.scale_b : gemm.scale_a, operands.scale_a);
-    bind_view("scale_b", transposed_ ? gemm.scale_a : gemm.scale_b, operands.scale_b);
+    bind_view("scale_a", gemm.transposed ? gemm.scale_b : gemm.scale_a, operands.scale_a);
+    bind_view("scale_b", gemm.transposed ? gemm.scale_a : gemm.scale_b, operands.scale_b);
     bind_scalars(operands, gemm);
 
     const View& c = gemm.c;
@@ -123,9 +158,6 @@ Gemm NormalForm::bind(const Operands& operands) const {
     if (c.data == d.data && (size_of(c.type) != size_of(d.type) || (gemm.m > 1 && c.row != d.row) ||
                              (gemm.n > 1 && c.col != d.col) || c.stride != d.stride)) {
         fail(Status::invalid_value, "operands.c is operands.d ({}), but c and d are not stored alike", operands.c);
-    }
-    if (operands.workspace.data == nullptr && operands.workspace.bytes > 0) {
-        fail(Status::invalid_value, "operands.workspace.data is null, but its bytes are {}", operands.workspace.bytes);
     }
     return gemm;
 }

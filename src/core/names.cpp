@@ -6,8 +6,9 @@
 namespace tesselt {
 namespace {
 
-constexpr std::array<std::string_view, 13> type_names{"none",      "f64",       "f32", "f16", "bf16", "e4m3", "e5m2",
-                                                      "e4m3_fnuz", "e5m2_fnuz", "i8",  "i32", "c32",  "c64"};
+constexpr std::array<std::string_view, 18> type_names{"none", "f64",       "f32",       "f16",  "bf16", "e4m3",
+                                                      "e5m2", "e4m3_fnuz", "e5m2_fnuz", "i8",   "i32",  "c32",
+                                                      "c64",  "e2m1",      "e2m3",      "e3m2", "u4",   "ue8m0"};
 
 } // namespace
 

@@ -22,11 +22,12 @@ public:
     [[nodiscard]] Gemm bind(const Operands& operands) const;
 
 private:
+    void bind_extras(const Operands& operands, Gemm& gemm) const;
     void bind_scalars(const Operands& operands, Gemm& gemm) const;
 
     Gemm gemm_{};
     Epilogue epilogue_;
-    bool transposed_ = false; // The back end computes the transpose of D, from B and A.
+    bool plain_ = true;
 };
 
 } // namespace tesselt

@@ -60,6 +60,9 @@ public:
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t /*workspace_bytes*/) const override {
         const Config& config = configs[choice.id];
         const i64 parts = parts_for(choice, gemm);
+        if (!gemm.plain() || gemm.invariant) {
+            return {"it takes only plain problems"};
+        }
         if (config.family == Family::streamed && !has_few_tokens(gemm)) {
             return {"neither operand is small enough to be the tokens"};
         }

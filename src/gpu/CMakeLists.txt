@@ -14,7 +14,8 @@ tesselt_library(tesselt_gpu GLOB ${sources} LINK tesselt_gpu_families tesselt_gp
 
 # A pack is refused unless these headers were the same when it was built.
 set(root ${PROJECT_SOURCE_DIR})
-file(GLOB layout_headers CONFIGURE_DEPENDS ${root}/include/tesselt/types.hpp ${root}/kernels/common/gemm.hpp
+file(GLOB layout_headers CONFIGURE_DEPENDS ${root}/include/tesselt/types.hpp ${root}/include/tesselt/member.hpp
+    ${root}/kernels/common/gemm.hpp
     ${root}/kernels/common/schedule.hpp ${root}/kernels/*/*arguments.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${layout_headers})
 set(layout "")

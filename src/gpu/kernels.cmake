@@ -43,5 +43,5 @@ file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels
 add_custom_command(OUTPUT ${pack_file}
     COMMAND tesselt_build_kernels --root=${PROJECT_SOURCE_DIR} --cache=${PROJECT_BINARY_DIR}/kernel-cache
             --output=${pack_file} ${options} ${targets}
-    DEPENDS tesselt_build_kernels ${kernel_sources} ${PROJECT_SOURCE_DIR}/include/tesselt/types.hpp
+    DEPENDS tesselt_build_kernels ${kernel_sources} ${PROJECT_SOURCE_DIR}/include/tesselt/types.hpp ${PROJECT_SOURCE_DIR}/include/tesselt/member.hpp
     COMMENT "Compiling GPU kernels" USES_TERMINAL VERBATIM)

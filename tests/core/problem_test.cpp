@@ -67,7 +67,7 @@ TEST(Validation, NamesABadType) {
     EXPECT_REFUSED(p.a.type = Type::none, "a.type is none");
     EXPECT_REFUSED(p.a.type = p.b.type = Type::i32, "a.type is i32");
     EXPECT_REFUSED(p.b.type = Type::f64, "b.type is f64");
-    EXPECT_REFUSED(p.b.type = Type::i8, "b.type is i8");
+    EXPECT_REFUSED(p.a.type = Type::f32; p.b.type = Type::i8, "b.type is i8");
     EXPECT_REFUSED(p.d.type = Type::c32, "d.type is c32");
     EXPECT_REFUSED(p.round_a = Type::f64, "round_a is f64");
     EXPECT_REFUSED(p.scale_type = Type::f16, "scale_type is f16");

@@ -31,6 +31,9 @@ constexpr u32 refused_types = [] {
 
 /// Why no kernel of this family takes the problem, whatever its inputs' types.
 const char* problem_misfit(const Gemm& gemm) {
+    if (!gemm.plain() || gemm.invariant) {
+        return "it takes only plain problems";
+    }
     if (gemm.k == 0) {
         return "there is nothing to multiply";
     }

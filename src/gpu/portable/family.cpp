@@ -34,6 +34,9 @@ public:
     [[nodiscard]] std::span<const SolutionInfo> solutions() const override { return solutions_; }
 
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) const override {
+        if (!gemm.plain() || gemm.invariant) {
+            return {"it takes only plain problems"};
+        }
         if ((kinds_[choice.id] & kinds_for(target_, gemm)) == 0) {
             return {"it is for other input types or another precision"};
         }
