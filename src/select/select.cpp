@@ -10,10 +10,10 @@
 namespace tesselt {
 namespace {
 
-static_assert(sizeof(Gemm) == 496, "A new field of Gemm belongs in `fingerprint` or in `unbound`.");
+static_assert(sizeof(Gemm) == 608, "A new field of Gemm belongs in `fingerprint` or in `unbound`.");
 
 /// All that a choice may depend on.
-using Fingerprint = std::array<std::uint64_t, 24>;
+using Fingerprint = std::array<std::uint64_t, 32>;
 
 template <class... Small> std::uint64_t bytes(Small... values) {
     static_assert(sizeof...(values) <= 8);
@@ -31,6 +31,10 @@ int traits(const View& view) {
     return static_cast<int>(view.type) | view.indirect << 5 | (view.row != 0) << 6 | (view.col != 0) << 7;
 }
 
+std::uint64_t traits(const Blocks& blocks) {
+    return bytes(blocks.type, blocks.row_shift, blocks.k_shift, blocks.zero_points);
+}
+
 Fingerprint fingerprint(const Backend& backend, const Gemm& g, std::size_t workspace_bytes) {
     const auto words = [](auto... values) { return Fingerprint{static_cast<std::uint64_t>(values)...}; };
     return words(g.m, g.n, g.k, g.batch, traits(g.a) << 32 | traits(g.b),
@@ -38,7 +42,10 @@ Fingerprint fingerprint(const Backend& backend, const Gemm& g, std::size_t works
                        traits(g.scale_a), traits(g.scale_b)),
                  bytes(g.sum_type, g.epilogue_type, g.scale_type, g.precision, g.activation, g.aux_use, g.bias_use),
                  g.unit_limit, backend.serial(), workspace_bytes, g.a.ld, g.a.stride, g.b.ld, g.b.stride, g.d.row,
-                 g.d.col, g.d.stride, g.c.row, g.c.col, g.c.stride, g.aux.row, g.aux.col, g.aux.stride, g.bias.stride);
+                 g.d.col, g.d.stride, g.c.row, g.c.col, g.c.stride, g.aux.row, g.aux.col, g.aux.stride, g.bias.stride,
+                 bytes(g.grouping, g.gated, g.invariant, g.zero_rest, g.member_scalars),
+                 traits(g.a_blocks) << 32 | traits(g.b_blocks), g.a_blocks.row_stride, g.a_blocks.k_stride,
+                 g.a_blocks.stride, g.b_blocks.row_stride, g.b_blocks.k_stride, g.b_blocks.stride);
 }
 
 /// Hides what the fingerprint leaves out, so that no cost model can make a choice depend on which call came first.
@@ -50,7 +57,8 @@ Gemm unbound(Gemm gemm) {
     for (const void*& scalar : gemm.scalars) {
         scalar = nullptr;
     }
-    gemm.device_scalars = false;
+    gemm.groups = gemm.a_blocks.scales = gemm.b_blocks.scales = gemm.a_blocks.zeros = gemm.b_blocks.zeros = nullptr;
+    gemm.device_scalars = gemm.transposed = false;
     gemm.alpha = gemm.beta = {};
     gemm.clamp_low = gemm.clamp_high = 0;
     return gemm;
