@@ -64,7 +64,9 @@ struct Expect {
     static constexpr const char* kernel = "tools_expect";
 
     Sample sample;
-    const Sum* sums; ///< Null if alpha is 0.
+    const Sum* sums;         ///< Null if alpha is 0.
+    const Sum* rounded_sums; ///< With the scaled weights rounded, if they may be.
+    const Estimate* up;      ///< What multiplies the activation of a gate.
     SumBound bound;
     Arithmetic summing;
     Arithmetic arithmetic;
@@ -105,6 +107,9 @@ struct Expect {
         }
         t = aux_input.present() ? arithmetic.times(t, activator.slope(aux_input.value(at), arithmetic))
                                 : activator.value(t, arithmetic);
+        if (up != nullptr) {
+            t = arithmetic.times(t, up[index]);
+        }
         if (amax != nullptr) {
             raise_to(&amax[0], bits_as<u64>(greater(t.size() - t.error, 0.0)));
             raise_to(&amax[1], bits_as<u64>(t.size() + t.error));
@@ -113,13 +118,19 @@ struct Expect {
         if (unrounded != nullptr) {
             unrounded[index] = t;
         }
-        for (int part = 0; part < parts_of(d_type); ++part) {
+        for (int part = 0; d != nullptr && part < parts_of(d_type); ++part) {
             d[index * parts_of(d_type) + part] = t.stored_as(d_type, part);
         }
     }
 
 private:
     [[nodiscard]] TESSELT_FN Estimate product(i64 index) const {
+        if (rounded_sums != nullptr) {
+            const Sum one = sums[index];
+            const Sum other = rounded_sums[index];
+            return {(one.value + other.value) / 2, 0,
+                    magnitude(one.value - other.value) / 2 + greater(bound.error(one), bound.error(other))};
+        }
         if (parts_of(d_type) == 1) {
             const Estimate sum{sums[index].value, 0, bound.error(sums[index])};
             return summing.type == Type::i32 ? summing.converted(sum) : sum;

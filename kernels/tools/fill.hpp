@@ -15,9 +15,10 @@ enum class Values : u8 {
     cosines,      ///< Of the offset.
     exact_scales, ///< Short binary fractions other than 1, or small integers if the type has no fractions.
     scales,       ///< Uniform from 1/2 to 3/2.
+    powers,       ///< 1/4, 1/2, 1 or 2.
 };
 
-/// One index for each element.
+/// One index for each element, or for each run of 32 columns if elements share bytes.
 struct Fill {
     static constexpr const char* kernel = "tools_fill";
 
@@ -26,8 +27,27 @@ struct Fill {
     double factor;
     u64 seed;
 
+    [[nodiscard]] TESSELT_FN i64 count() const { return tensor.size.row * runs() * tensor.size.batch; }
+
     TESSELT_FN void operator()(i64 index) const {
-        const Place at = tensor.place(index);
+        if (!shares_bytes()) {
+            set(tensor.place(index));
+            return;
+        }
+        const Place run = place_at(index, runs(), tensor.size.row);
+        TESSELT_ROLLED
+        for (i64 col = 32 * run.row; col < lesser(32 * run.row + 32, tensor.size.col); ++col) {
+            set({run.col, col, run.batch});
+        }
+    }
+
+private:
+    [[nodiscard]] TESSELT_FN bool shares_bytes() const { return width_of(tensor.type) < 8; }
+    [[nodiscard]] TESSELT_FN i64 runs() const {
+        return shares_bytes() ? ceil_div(tensor.size.col, 32) : tensor.size.col;
+    }
+
+    TESSELT_FN void set(Place at) const {
         const int parts = parts_of(tensor.type);
         for (int part = 0; part < parts; ++part) {
             const double value = factor * draw(tensor.offset(at) * parts + part);
@@ -35,7 +55,6 @@ struct Fill {
         }
     }
 
-private:
     [[nodiscard]] TESSELT_FN double draw(i64 offset) const {
         const u64 bits = scramble(seed + static_cast<u64>(offset));
         switch (values) {
@@ -47,6 +66,7 @@ private:
         case Values::sines: return sine(static_cast<double>(offset));
         case Values::cosines: return sine(static_cast<double>(offset) + 1.5707963267948966);
         case Values::exact_scales: return exact_scale(static_cast<int>(bits >> 62));
+        case Values::powers: return two_to(static_cast<int>(bits >> 62) - 2);
         default: return fraction(bits) + 0.5;
         }
     }

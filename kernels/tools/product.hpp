@@ -30,7 +30,8 @@ struct Gather {
     static constexpr const char* kernel = "tools_gather";
 
     Tensor source; ///< Its columns are k.
-    Type round_to;
+    Scaling blocks;
+    Type round_to; ///< `none` if values stay as they are.
     bool conjugate;
     bool doubles_rows; ///< Whether it is a complex B.
     Pick rows;
@@ -49,8 +50,9 @@ struct Gather {
 private:
     [[nodiscard]] TESSELT_FN double element(i64 row, i64 k, i64 batch) const {
         if (parts_of(source.type) == 1) {
-            const double value = source.value({rows[row], k, batch});
-            return round_to == source.type ? value : rounded(value, round_to);
+            const Place at{rows[row], k, batch};
+            const double value = blocks.applied(source.value(at), at);
+            return round_to == Type::none ? value : rounded(rounded(value, Type::f32), round_to);
         }
         const bool second_row = doubles_rows && row % 2 == 1;
         const bool imaginary = (k % 2 == 1) != second_row;

@@ -27,11 +27,12 @@ struct Tensor {
     Type type;
     Place size;
     Place step;
+    i64 first = 0; ///< Elements from `data` to this tensor, if it is part of a larger one.
 
     [[nodiscard]] TESSELT_FN bool present() const { return data != nullptr; }
     [[nodiscard]] TESSELT_FN i64 elements() const { return size.row * size.col * size.batch; }
     [[nodiscard]] TESSELT_FN i64 offset(Place at) const {
-        return at.row * step.row + at.col * step.col + at.batch * step.batch;
+        return first + at.row * step.row + at.col * step.col + at.batch * step.batch;
     }
 
     /// Visits every element as `index` counts up, neighbours in memory first.
@@ -44,32 +45,90 @@ struct Tensor {
     }
 
     [[nodiscard]] TESSELT_FN Tensor transposed() const {
-        return {data, type, {size.col, size.row, size.batch}, {step.col, step.row, step.batch}};
+        return {data, type, {size.col, size.row, size.batch}, {step.col, step.row, step.batch}, first};
+    }
+
+    /// At most `extent` from `origin` on. Along an axis where it repeats, it stays as it is.
+    [[nodiscard]] TESSELT_FN Tensor window(Place origin, Place extent) const {
+        return {data,
+                type,
+                {lesser(size.row, extent.row), lesser(size.col, extent.col), lesser(size.batch, extent.batch)},
+                step,
+                offset(origin)};
     }
 
     /// Part 1 is the imaginary one.
     [[nodiscard]] TESSELT_FN u64 bits(Place at, int part = 0) const {
         const i64 index = offset(at) * parts_of(type) + part;
-        switch (bytes_of(part_type(type))) {
-        case 8: return reinterpret_cast<const u64*>(data)[index];
-        case 4: return reinterpret_cast<const u32*>(data)[index];
-        case 2: return reinterpret_cast<const u16*>(data)[index];
-        default: return reinterpret_cast<const u8*>(data)[index];
+        switch (width_of(part_type(type))) {
+        case 64: return reinterpret_cast<const u64*>(data)[index];
+        case 32: return reinterpret_cast<const u32*>(data)[index];
+        case 16: return reinterpret_cast<const u16*>(data)[index];
+        case 8: return reinterpret_cast<const u8*>(data)[index];
+        default: return narrow_bits(index);
         }
     }
 
+    /// Elements of fewer than 8 bits share bytes, so one thread must set all of a run of 32.
     TESSELT_FN void set_bits(Place at, int part, u64 value) const {
         const i64 index = offset(at) * parts_of(type) + part;
-        switch (bytes_of(part_type(type))) {
-        case 8: reinterpret_cast<u64*>(data)[index] = value; break;
-        case 4: reinterpret_cast<u32*>(data)[index] = static_cast<u32>(value); break;
-        case 2: reinterpret_cast<u16*>(data)[index] = static_cast<u16>(value); break;
-        default: reinterpret_cast<u8*>(data)[index] = static_cast<u8>(value); break;
+        switch (width_of(part_type(type))) {
+        case 64: reinterpret_cast<u64*>(data)[index] = value; break;
+        case 32: reinterpret_cast<u32*>(data)[index] = static_cast<u32>(value); break;
+        case 16: reinterpret_cast<u16*>(data)[index] = static_cast<u16>(value); break;
+        case 8: reinterpret_cast<u8*>(data)[index] = static_cast<u8>(value); break;
+        default: set_narrow_bits(index, value); break;
         }
     }
 
     [[nodiscard]] TESSELT_FN double value(Place at, int part = 0) const {
         return decoded(bits(at, part), part_type(type));
+    }
+
+private:
+    /// Element 8j + 2q + r of a run of `u4` lies at position 8q + 4r + j.
+    [[nodiscard]] TESSELT_FN i64 first_bit(i64 index) const {
+        const i64 in_run = index & 31;
+        return width_of(type) * (type == Type::u4 ? index - in_run + 4 * (in_run & 7) + (in_run >> 3) : index);
+    }
+
+    // Both go two bits at a time, since no such pair straddles a byte.
+    [[nodiscard]] TESSELT_FN u64 narrow_bits(i64 index) const {
+        u64 value = 0;
+        for (int pair = 0; pair < width_of(type); pair += 2) {
+            const i64 bit = first_bit(index) + pair;
+            value |= static_cast<u64>(static_cast<u8>(data[bit >> 3]) >> (bit & 7) & 3) << pair;
+        }
+        return value;
+    }
+
+    TESSELT_FN void set_narrow_bits(i64 index, u64 value) const {
+        for (int pair = 0; pair < width_of(type); pair += 2) {
+            const i64 bit = first_bit(index) + pair;
+            const u64 others = static_cast<u8>(data[bit >> 3]) & ~(3U << (bit & 7));
+            data[bit >> 3] = static_cast<char>(others | (value >> pair & 3) << (bit & 7));
+        }
+    }
+};
+
+/// The block scales of an input whose columns are k.
+struct Scaling {
+    Tensor scales; ///< One element for each block. Absent if the input has none.
+    Tensor zeros;
+    i64 rows; ///< Of a block.
+    i64 depth;
+    Place origin; ///< Of the input, if it is part of the one that the blocks cover.
+
+    [[nodiscard]] TESSELT_FN Place block_of(Place at) const {
+        return {(origin.row + at.row) / rows, (origin.col + at.col) / depth, origin.batch + at.batch};
+    }
+
+    [[nodiscard]] TESSELT_FN double applied(double element, Place at) const {
+        if (!scales.present()) {
+            return element;
+        }
+        const Place block = block_of(at);
+        return (zeros.present() ? element + 8 - zeros.value(block) : element) * scales.value(block);
     }
 };
 

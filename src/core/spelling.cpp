@@ -14,11 +14,13 @@ namespace {
 using Name = std::string_view;
 
 // In the order of the enumerators.
-constexpr std::array<Name, 13> type_names{"default",   "f64_r",      "f32_r", "f16_r", "bf16_r", "f8_r", "bf8_r",
-                                          "f8_fnuz_r", "bf8_fnuz_r", "i8_r",  "i32_r", "f32_c",  "f64_c"};
+constexpr std::array<Name, 18> type_names{"default", "f64_r",     "f32_r",      "f16_r", "bf16_r", "f8_r",
+                                          "bf8_r",   "f8_fnuz_r", "bf8_fnuz_r", "i8_r",  "i32_r",  "f32_c",
+                                          "f64_c",   "f4_r",      "f6_r",       "bf6_r", "u4_r",   "e8_r"};
 constexpr std::array<Name, 13> type_letters{"", "d", "s", "h", "", "", "", "", "", "", "i", "c", "z"};
 constexpr std::array<Name, 6> activation_names{"none", "relu", "gelu", "swish", "sigmoid", "clamp"};
 constexpr std::array<Name, 3> op_names{"N", "T", "C"};
+constexpr std::array<Name, 6> batch_modes{"0", "1", "groups_of_m", "groups_of_n", "groups_of_k", "members"};
 
 template <class Enum, std::size_t size> std::string_view spelled(const std::array<Name, size>& names, Enum value) {
     const auto index = static_cast<std::size_t>(value);
@@ -79,6 +81,19 @@ void write_storage(Writer& out, const Problem& problem) {
     }
 }
 
+void write_blocks(Writer& out, const BlockScales& blocks, const BlockKeys& keys, const Problem& problem) {
+    if (blocks.type == Type::none) {
+        return;
+    }
+    out.put(keys.type, blocks.type);
+    out.put(keys.rows, blocks.rows);
+    out.put(keys.k, blocks.k);
+    out.put(keys.row_stride, blocks.row_stride);
+    out.put(keys.k_stride, blocks.k_stride);
+    out.put_if(problem.batch > 1, keys.stride, blocks.stride);
+    out.flag(keys.zero_points, blocks.zero_points);
+}
+
 void write_epilogue(Writer& out, const Problem& problem) {
     const Epilogue& epilogue = problem.epilogue;
     out.put("scaleA", static_cast<std::int64_t>(epilogue.scale_a));
@@ -105,6 +120,7 @@ void write_epilogue(Writer& out, const Problem& problem) {
         out.put_if(problem.batch > 1 && epilogue.bias_stride != 0, "bias_stride", epilogue.bias_stride);
     }
     out.put_if(epilogue.axis == Axis::n, "bias_axis", "n");
+    out.flag("gated", epilogue.gated);
     out.put("activation_type", bench_name(epilogue.activation));
     out.put_if(epilogue.activation == Activation::clamp, "activation_arg1", number(epilogue.clamp_low));
     out.put_if(epilogue.activation == Activation::clamp, "activation_arg2", number(epilogue.clamp_high));
@@ -167,9 +183,13 @@ Settings settings_of(const Problem& problem, std::complex<double> alpha, std::co
     out.put("transA", spelled(op_names, full.op_a));
     out.put("transB", spelled(op_names, full.op_b));
     out.put("batch_count", full.batch);
-    out.put_if(full.batching == Batching::pointer_array, "batch_mode", "1");
+    out.put_if(full.batching != Batching::strided, "batch_mode", spelled(batch_modes, full.batching));
+    out.flag("keep_rest", !full.zero_rest);
     write_epilogue(out, full);
     write_types(out, full);
+    write_blocks(out, full.a_blocks, a_block_keys, full);
+    write_blocks(out, full.b_blocks, b_block_keys, full);
+    out.flag("uniform_summation_order", full.batch_invariant);
     out.put_if(full.unit_limit != 0, "sm_count_target", std::int64_t{full.unit_limit});
     out.flag("any_stride", true);
     return out.take();
@@ -178,7 +198,8 @@ Settings settings_of(const Problem& problem, std::complex<double> alpha, std::co
 std::string as_yaml(const Settings& settings) {
     std::string line = "- {";
     for (const auto& [key, value] : settings) {
-        line.append(&key == &settings.front().key ? " " : ", ").append(key).append(": ").append(value);
+        line.append(&key == &settings.front().key ? " " : ", ").append(key).append(": ");
+        line.append(value.find(',') == std::string::npos ? value : '[' + value + ']');
     }
     return line + " }";
 }

@@ -19,7 +19,16 @@ std::optional<Type> bench_type(std::string_view name);
 std::string_view bench_name(Activation activation);
 std::optional<Activation> bench_activation(std::string_view name);
 
-/// A key of a workload file. Its value is plain YAML: a number, a word, `true` or `false`.
+/// The keys of the fields of `BlockScales`.
+struct BlockKeys {
+    std::string_view type, rows, k, row_stride, k_stride, stride, zero_points;
+};
+inline constexpr BlockKeys a_block_keys{"block_type_a",     "block_rows_a",   "block_k_a",    "block_row_stride_a",
+                                        "block_k_stride_a", "block_stride_a", "zero_points_a"};
+inline constexpr BlockKeys b_block_keys{"block_type_b",     "block_rows_b",   "block_k_b",    "block_row_stride_b",
+                                        "block_k_stride_b", "block_stride_b", "zero_points_b"};
+
+/// A key of a workload file. Its value is a number, a word, `true`, `false`, or numbers with commas between.
 struct Setting {
     std::string_view key;
     std::string value;

@@ -174,12 +174,6 @@ bool are_weights(Type weights, Type other) {
     return (weights == Type::i8 || weights == Type::u4) && size_of(other) == 2;
 }
 
-bool is_quantised(const Problem& problem) {
-    return problem.a_blocks.type != Type::none || problem.b_blocks.type != Type::none || is_sub_byte(problem.a.type) ||
-           is_sub_byte(problem.b.type) || are_weights(problem.a.type, problem.b.type) ||
-           are_weights(problem.b.type, problem.a.type);
-}
-
 void complete_rounding(std::string_view field, Type& rounded, const Matrix& matrix, const Problem& problem) {
     rounded = rounded == Type::none ? matrix.type : rounded;
     const bool narrow = rounded == Type::f16 || rounded == Type::bf16 || (rounded <= Type::c64 && is_fp8(rounded));
@@ -305,6 +299,12 @@ void check_groups(const Problem& problem) {
 }
 
 } // namespace
+
+bool is_quantised(const Problem& problem) {
+    return problem.a_blocks.type != Type::none || problem.b_blocks.type != Type::none || is_sub_byte(problem.a.type) ||
+           is_sub_byte(problem.b.type) || are_weights(problem.a.type, problem.b.type) ||
+           are_weights(problem.b.type, problem.a.type);
+}
 
 Type sum_type(const Problem& problem) {
     return are_weights(problem.a.type, problem.b.type) ? Type::f32 : sum_type_of(problem.a.type);

@@ -29,6 +29,9 @@ inline bool is_k_major(const Problem& problem, Axis axis) {
     return (transposed != ((is_a ? problem.a : problem.b).order == Order::row_major)) == is_a;
 }
 
+/// Whether there are block scales, elements of fewer than 8 bits, or integer weights.
+bool is_quantised(const Problem& problem);
+
 /// f32, f64, i32, c32 or c64.
 Type sum_type(const Problem& problem);
 

@@ -2,12 +2,11 @@
 
 #include "core/fail.hpp"
 #include "core/validate.hpp"
-#include "kernels/tools/fill.hpp"
-#include "tools/check/run_task.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -24,9 +23,10 @@ Tensor matrix_shape(const Problem& problem, const Matrix& matrix, i64 rows, i64 
     return {nullptr, matrix.type, {rows, cols, problem.batch}, step};
 }
 
-Tensor vector_shape(const Problem& problem, Type type, Axis axis) {
-    return axis == Axis::m ? Tensor{nullptr, type, {problem.m, 1, 1}, {1, 0, 0}}
-                           : Tensor{nullptr, type, {1, problem.n, 1}, {0, 1, 0}};
+Tensor vector_shape(const Problem& problem, Type type, Axis axis, i64 stride = 0) {
+    const i64 length = input_rows(problem, axis);
+    return axis == Axis::m ? Tensor{nullptr, type, {length, 1, problem.batch}, {1, 0, stride}}
+                           : Tensor{nullptr, type, {1, length, problem.batch}, {0, 1, stride}};
 }
 
 Tensor scalar_shape(Type type) { return {nullptr, type, {1, 1, 1}, {}}; }
@@ -36,31 +36,50 @@ i64 span_bytes(const Tensor& tensor) {
     const Place size = tensor.size;
     const Place step = tensor.step;
     const i64 last = (size.row - 1) * step.row + (size.col - 1) * step.col + (size.batch - 1) * std::abs(step.batch);
-    return tensor.elements() == 0 ? 0 : (last + 1) * bytes_of(tensor.type);
+    const i64 elements = tensor.type == Type::u4 ? round_up(last + 1, 32) : last + 1;
+    return tensor.elements() == 0 ? 0 : ceil_div(elements * width_of(tensor.type), 8);
 }
 
-struct Pattern {
-    Values values;
-    double factor;
-};
-
-Pattern pattern_of(Data data, Type type, bool is_b) {
-    const bool whole = is_whole(type); // Fractions would all round to 0 or 1.
-    switch (data) {
-    case Data::integers: return {Values::integers, 1};
-    case Data::normal: return {Values::normal, whole ? 40.0 : 1.0};
-    case Data::centred: return {Values::centred, whole ? 254.0 : 1.0};
-    case Data::positive: return {Values::positive, whole ? 127.0 : 1.0};
-    case Data::trigonometric: return {is_b ? Values::cosines : Values::sines, whole ? 127.0 : 1.0};
-    case Data::extremes: return {Values::constant, is_b ? 0x1.fep-15 : 65280};
-    case Data::ones: return {Values::constant, 1};
-    default: return {Values::constant, 0};
-    }
+template <class T> Buffer uploaded(Testbed& testbed, const std::vector<T>& values) {
+    Buffer buffer = testbed.allocate(values.size() * sizeof(T));
+    testbed.upload(buffer.get(), values.data(), values.size() * sizeof(T));
+    return buffer;
 }
 
-void fill(const Testbed& testbed, Tensor tensor, Pattern pattern, u64 seed) {
-    tensor.size.batch = tensor.step.batch == 0 ? std::min<i64>(tensor.size.batch, 1) : tensor.size.batch;
-    run_task(testbed, Fill{tensor, pattern.values, pattern.factor, scramble(seed)}, tensor.elements());
+Member member_of(const Problem& problem, const Operands& operands) {
+    const auto steps = [](const Matrix& matrix) {
+        if (std::max(matrix.ld, matrix.stride) > UINT32_MAX) {
+            fail(Status::invalid_value, "a member's matrix has {} elements, which is more than 32 bits can count",
+                 std::max(matrix.ld, matrix.stride));
+        }
+        return Member::Steps{static_cast<u32>(matrix.ld), static_cast<u32>(matrix.stride)};
+    };
+    Member member{};
+    member.m = static_cast<u32>(problem.m);
+    member.n = static_cast<u32>(problem.n);
+    member.k = static_cast<u32>(problem.k);
+    member.batch = static_cast<u32>(problem.batch);
+    member.a = operands.a;
+    member.b = operands.b;
+    member.c = operands.c;
+    member.d = operands.d;
+    member.aux = operands.aux;
+    member.a_steps = steps(problem.a);
+    member.b_steps = steps(problem.b);
+    member.c_steps = steps(*problem.c);
+    member.d_steps = steps(problem.d);
+    member.aux_steps = steps(*problem.epilogue.aux_matrix);
+    std::memcpy(member.alpha, stored_scalar(operands.alpha, problem.scale_type).data(), sizeof member.alpha);
+    std::memcpy(member.beta, stored_scalar(operands.beta, problem.scale_type).data(), sizeof member.beta);
+    member.scale_a = operands.scale_a;
+    member.scale_b = operands.scale_b;
+    member.scale_c = operands.scale_c;
+    member.scale_d = operands.scale_d;
+    member.alpha_vector = operands.alpha_vector;
+    member.bias = operands.bias;
+    member.clamp_low = problem.epilogue.clamp_low;
+    member.clamp_high = problem.epilogue.clamp_high;
+    return member;
 }
 
 void upload_scalar(const Testbed& testbed, const Tensor& target, std::complex<double> value) {
@@ -99,36 +118,59 @@ std::array<u64, 2> stored_scalar(std::complex<double> value, Type type) {
     return stored;
 }
 
-bool reads_inputs(const Case& source) {
-    const Bias bias = source.problem.epilogue.bias;
-    return source.alpha != 0.0 || bias == Bias::gradient_a || bias == Bias::gradient_b;
-}
-
-std::size_t traffic_bytes(const Case& source) {
-    const Problem problem = validated(source.problem);
-    const auto bytes = [&](const Matrix& matrix, i64 elements) {
-        const bool shared = matrix.stride == 0 && problem.batching == Batching::strided;
-        return static_cast<std::size_t>(elements * (shared ? 1 : problem.batch) * bytes_of(matrix.type));
-    };
-    const i64 outputs = problem.m * problem.n;
-    return bytes(problem.a, problem.m * problem.k) + bytes(problem.b, problem.k * problem.n) +
-           bytes(problem.d, outputs) + (source.beta != 0.0 ? bytes(*problem.c, outputs) : 0) +
-           (problem.epilogue.aux != Aux::none ? bytes(*problem.epilogue.aux_matrix, outputs) : 0);
-}
-
 CaseMemory::CaseMemory(Testbed& testbed, Case source, std::size_t rotating_bytes, int most_copies)
     : testbed_(&testbed), source_(completed(std::move(source))), traffic_bytes_(tools::traffic_bytes(source_)),
       rotating_bytes_(rotating_bytes) {
     const std::size_t wanted = ceil_div(rotating_bytes, std::max<std::size_t>(traffic_bytes_, 1));
     copies_ = static_cast<int>(std::clamp<std::size_t>(wanted, 1, most_copies));
     const Problem& problem = source_.problem;
-    const i64 unread_c = source_.beta == 0.0 && !source_.c_equal_d ? problem.m * problem.n * problem.batch : 0;
+    const bool cut = cuts(problem, Axis::m) || cuts(problem, Axis::n);
+    const i64 unread_c =
+        source_.beta == 0.0 && !source_.c_equal_d ? problem.m * problem.n * (cut ? 1 : problem.batch) : 0;
     testbed.require_room(traffic_bytes_ * copies_ + unread_c * bytes_of(problem.c->type) + source_.workspace_bytes);
+    if (source_.workspace_bytes > 0) {
+        workspace = allocate({nullptr, Type::i8, {static_cast<i64>(source_.workspace_bytes), 1, 1}, {1, 0, 0}}, 0);
+    }
+    if (problem.epilogue.amax) {
+        amax = allocate(scalar_shape(epilogue_type(problem)), source_.offsets.vectors);
+    }
+    if (problem.batching == Batching::members) {
+        allocate_members();
+        return;
+    }
+    upload_group_ends();
     allocate_matrices();
     allocate_vectors();
-    fill_inputs();
-    for (const Block* block : {&a, &b, &c, &d, &aux}) {
+    for (const Piece& piece : pieces()) {
+        fill_inputs(testbed, piece);
+    }
+    upload_scalar(testbed, device_alpha.tensor, source_.alpha);
+    upload_scalar(testbed, device_beta.tensor, source_.beta);
+    for (const Block* block : {&a, &b, &c, &d, &aux, &a_scales, &b_scales, &a_zeros, &b_zeros}) {
         replicate(*block);
+    }
+}
+
+void CaseMemory::allocate_members() {
+    for (const Case& member : member_cases(source_)) {
+        members.emplace_back(*testbed_, member, (tools::traffic_bytes(member) + 1) * copies_, copies_);
+    }
+    std::vector<Member> tables;
+    for (int copy = 0; copy < copies_; ++copy) {
+        for (const CaseMemory& member : members) {
+            tables.push_back(member_of(member.source().problem, member.operands(copy)));
+        }
+    }
+    groups_ = uploaded(*testbed_, tables);
+}
+
+void CaseMemory::upload_group_ends() {
+    if (has_groups(source_.problem)) {
+        i64 end = 0;
+        for (const i64 size : group_sizes(source_)) {
+            group_ends_.push_back(static_cast<i32>(end += size));
+        }
+        groups_ = uploaded(*testbed_, group_ends_);
     }
 }
 
@@ -152,14 +194,14 @@ Block CaseMemory::allocate(Tensor shape, int offset, int copies) const {
 
 Block CaseMemory::allocate_matrix(Tensor shape, int offset, bool used) const {
     const int copies = used ? copies_ : 1;
-    if (source_.problem.batching == Batching::strided || shape.size.batch == 0) {
+    if (source_.problem.batching != Batching::pointer_array || shape.size.batch == 0) {
         return allocate(shape, offset, copies);
     }
     // Batches lie in reverse order, so that no kernel can take them for strided ones.
     const i64 dense = std::max(shape.size.row * shape.step.row, shape.size.col * shape.step.col);
-    shape.step.batch = -std::max(shape.step.batch, dense);
+    shape.step.batch = -round_up(std::max(shape.step.batch, dense), width_of(shape.type) < 8 ? 32 : 1);
     Block block = allocate(shape, offset, copies);
-    const i64 step = shape.elements() == 0 ? 0 : shape.step.batch * bytes_of(shape.type);
+    const i64 step = shape.elements() == 0 ? 0 : shape.step.batch * width_of(shape.type) / 8;
     block.tensor.data -= (shape.size.batch - 1) * step;
     std::vector<char*> pointers;
     for (int copy = 0; copy < copies_; ++copy) {
@@ -167,16 +209,17 @@ Block CaseMemory::allocate_matrix(Tensor shape, int offset, bool used) const {
             pointers.push_back(block.tensor.data + copy * block.pitch + batch * step);
         }
     }
-    block.pointers = testbed_->allocate(pointers.size() * sizeof(char*));
-    testbed_->upload(block.pointers.get(), pointers.data(), pointers.size() * sizeof(char*));
+    block.pointers = uploaded(*testbed_, pointers);
     return block;
 }
 
 void CaseMemory::allocate_matrices() {
     const Problem& problem = source_.problem;
     const Offsets& offsets = source_.offsets;
-    a = allocate_matrix(matrix_shape(problem, problem.a, problem.m, problem.k, problem.op_a), offsets.a);
-    b = allocate_matrix(matrix_shape(problem, problem.b, problem.k, problem.n, problem.op_b).transposed(), offsets.b);
+    const i64 a_rows = input_rows(problem, Axis::m);
+    const i64 b_rows = input_rows(problem, Axis::n);
+    a = allocate_matrix(matrix_shape(problem, problem.a, a_rows, problem.k, problem.op_a), offsets.a);
+    b = allocate_matrix(matrix_shape(problem, problem.b, problem.k, b_rows, problem.op_b).transposed(), offsets.b);
     d = allocate_matrix(matrix_shape(problem, problem.d, problem.m, problem.n), offsets.d);
     if (!source_.c_equal_d) {
         c = allocate_matrix(matrix_shape(problem, *problem.c, problem.m, problem.n), offsets.c, source_.beta != 0.0);
@@ -184,8 +227,21 @@ void CaseMemory::allocate_matrices() {
     if (problem.epilogue.aux != Aux::none) {
         aux = allocate(matrix_shape(problem, *problem.epilogue.aux_matrix, problem.m, problem.n), offsets.aux, copies_);
     }
-    if (source_.workspace_bytes > 0) {
-        workspace = allocate({nullptr, Type::i8, {static_cast<i64>(source_.workspace_bytes), 1, 1}, {1, 0, 0}}, 0);
+    allocate_blocks(Axis::m, a_scales, a_zeros);
+    allocate_blocks(Axis::n, b_scales, b_zeros);
+}
+
+void CaseMemory::allocate_blocks(Axis axis, Block& scales, Block& zeros) const {
+    const Problem& problem = source_.problem;
+    const BlockScales& blocks = axis == Axis::m ? problem.a_blocks : problem.b_blocks;
+    if (blocks.type == Type::none) {
+        return;
+    }
+    const Place size{ceil_div(input_rows(problem, axis), blocks.rows), ceil_div(problem.k, blocks.k), problem.batch};
+    const Place step{blocks.row_stride, blocks.k_stride, blocks.stride};
+    scales = allocate({nullptr, blocks.type, size, step}, source_.offsets.vectors, copies_);
+    if (blocks.zero_points) {
+        zeros = allocate({nullptr, Type::i8, size, step}, source_.offsets.vectors, copies_);
     }
 }
 
@@ -197,16 +253,15 @@ void CaseMemory::allocate_vectors() {
     };
     const Tensor scalar = scalar_shape(problem.scale_type);
     const auto scale = [&](Scale kind, Axis axis) {
-        return optional(kind != Scale::none, kind == Scale::vector ? vector_shape(problem, scalar.type, axis) : scalar);
+        const i64 stride = has_groups(problem) && !cuts(problem, axis) ? input_rows(problem, axis) : 0;
+        return optional(kind != Scale::none,
+                        kind == Scale::vector ? vector_shape(problem, scalar.type, axis, stride) : scalar);
     };
-    Tensor bias_shape = vector_shape(problem, epilogue.bias_type,
-                                     epilogue.bias == Bias::gradient_a   ? Axis::m
-                                     : epilogue.bias == Bias::gradient_b ? Axis::n
-                                                                         : epilogue.axis);
-    bias_shape.size.batch = problem.batch;
-    bias_shape.step.batch = epilogue.bias_stride;
-    bias = optional(epilogue.bias != Bias::none, bias_shape);
-    amax = optional(epilogue.amax, scalar_shape(epilogue_type(problem)));
+    const Axis bias_axis = epilogue.bias == Bias::gradient_a   ? Axis::m
+                           : epilogue.bias == Bias::gradient_b ? Axis::n
+                                                               : epilogue.axis;
+    bias = optional(epilogue.bias != Bias::none,
+                    vector_shape(problem, epilogue.bias_type, bias_axis, epilogue.bias_stride));
     alpha_vector = optional(epilogue.alpha_vector, vector_shape(problem, scalar.type, epilogue.axis));
     scale_a = scale(epilogue.scale_a, Axis::m);
     scale_b = scale(epilogue.scale_b, Axis::n);
@@ -217,35 +272,63 @@ void CaseMemory::allocate_vectors() {
     device_beta = optional(source_.device_beta, scalar);
 }
 
-void CaseMemory::fill_inputs() const {
-    const Epilogue& epilogue = source_.problem.epilogue;
-    u64 seed = source_.seed << 8;
-    const auto fill_next = [&](bool used, const Block& block, Data data) {
-        ++seed;
-        if (used) {
-            fill(*testbed_, block.tensor, pattern_of(data, block.tensor.type, &block == &b), seed);
-        }
-    };
-    const Data others = source_.data == Data::extremes ? Data::centred : source_.data;
-    fill_next(reads_inputs(source_), a, source_.data);
-    fill_next(reads_inputs(source_), b, source_.data);
-    fill_next(epilogue.bias == Bias::add, bias, others);
-    fill_next(epilogue.aux == Aux::gradient, aux, others);
-    fill_c();
-    const bool exact = source_.data == Data::integers || is_whole(source_.problem.scale_type);
-    for (const Block* block : {&alpha_vector, &scale_a, &scale_b, &scale_c, &scale_d, &scale_aux}) {
-        fill(*testbed_, block->tensor, {exact ? Values::exact_scales : Values::scales, 1}, ++seed);
+Piece CaseMemory::whole() const {
+    const Problem& problem = source_.problem;
+    return {&source_,
+            {},
+            {problem.m, problem.n, problem.batch},
+            problem.k,
+            a.tensor,
+            b.tensor,
+            {a_scales.tensor, a_zeros.tensor, problem.a_blocks.rows, problem.a_blocks.k, {}},
+            {b_scales.tensor, b_zeros.tensor, problem.b_blocks.rows, problem.b_blocks.k, {}},
+            c_block().tensor,
+            d.tensor,
+            aux.tensor,
+            bias.tensor,
+            alpha_vector.tensor,
+            scale_a.tensor,
+            scale_b.tensor,
+            scale_c.tensor,
+            scale_d.tensor,
+            scale_aux.tensor};
+}
+
+std::vector<Piece> CaseMemory::pieces() const {
+    const Problem& problem = source_.problem;
+    if (!has_groups(problem)) {
+        return problem.batching == Batching::members ? std::vector<Piece>{} : std::vector{whole()};
     }
-    upload_scalar(*testbed_, device_alpha.tensor, source_.alpha);
-    upload_scalar(*testbed_, device_beta.tensor, source_.beta);
+    std::vector<Piece> found;
+    for (i64 group = 0; group < problem.batch; ++group) {
+        const i64 begin = group == 0 ? 0 : group_ends_[group - 1];
+        const i64 length = group_ends_[group] - begin;
+        const Piece all = whole().batch(group);
+        Piece piece = problem.batching == Batching::groups_of_k
+                          ? all.along_k(begin, length)
+                          : all.along(cuts(problem, Axis::m) ? Axis::m : Axis::n, begin, length);
+        if (!piece.empty()) {
+            piece.label = "group " + std::to_string(group);
+            found.push_back(std::move(piece));
+        }
+    }
+    return found;
+}
+
+Piece CaseMemory::rest() const {
+    const Problem& problem = source_.problem;
+    const Axis axis = cuts(problem, Axis::m) ? Axis::m : Axis::n;
+    const i64 end = cuts(problem, axis) ? group_ends_.back() : 0;
+    Piece piece = whole().batch(0).along(axis, end, cuts(problem, axis) ? cut_length(problem) - end : 0);
+    piece.label = "the part past the last group";
+    return piece;
 }
 
 void CaseMemory::fill_c() const {
-    if (source_.beta != 0.0) {
-        const Tensor& tensor = c_block().tensor;
-        const Data data = source_.data == Data::extremes ? Data::centred : source_.data;
-        fill(*testbed_, tensor, pattern_of(data, tensor.type, false), source_.seed << 8);
+    for (const Piece& piece : pieces()) {
+        tools::fill_c(*testbed_, piece);
     }
+    std::ranges::for_each(members, &CaseMemory::fill_c);
 }
 
 void CaseMemory::replicate(const Block& block) const {
@@ -253,7 +336,8 @@ void CaseMemory::replicate(const Block& block) const {
         return;
     }
     const Tensor& tensor = block.tensor;
-    char* first = tensor.data + std::min<i64>(tensor.offset({0, 0, tensor.size.batch - 1}), 0) * bytes_of(tensor.type);
+    char* first =
+        tensor.data + std::min<i64>(tensor.offset({0, 0, tensor.size.batch - 1}), 0) * width_of(tensor.type) / 8;
     for (int made = 1; made < copies_; made *= 2) {
         const int more = std::min(made, copies_ - made);
         testbed_->copy(first + made * block.pitch, first, (more - 1) * block.pitch + span_bytes(tensor));
@@ -284,6 +368,15 @@ Operands CaseMemory::operands(std::int64_t copy) const {
     operands.aux = matrix(aux);
     operands.amax = amax.tensor.data;
     operands.workspace = {workspace.tensor.data, source_.workspace_bytes};
+    operands.a_block_scales = matrix(a_scales);
+    operands.b_block_scales = matrix(b_scales);
+    operands.a_zero_points = static_cast<const u8*>(matrix(a_zeros));
+    operands.b_zero_points = static_cast<const u8*>(matrix(b_zeros));
+    if (source_.problem.batching == Batching::members) {
+        operands.members = reinterpret_cast<const Member*>(groups_.get()) + copy * std::ssize(members);
+    } else {
+        operands.group_ends = reinterpret_cast<const i32*>(groups_.get());
+    }
     return operands;
 }
 

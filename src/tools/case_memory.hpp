@@ -1,13 +1,15 @@
 #pragma once
 
 #include "kernels/tools/tensor.hpp"
-#include "tools/case.hpp"
+#include "tools/case_parts.hpp"
+#include "tools/piece.hpp"
 #include "tools/testbed.hpp"
 
 #include <array>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace tesselt::tools {
 
@@ -36,6 +38,13 @@ public:
     /// Any `copy` is valid: they wrap around.
     [[nodiscard]] Operands operands(std::int64_t copy = 0) const;
 
+    /// All of the first copy, as if there were no groups.
+    [[nodiscard]] Piece whole() const;
+    /// The groups that have elements, or else the whole. Each member has its own.
+    [[nodiscard]] std::vector<Piece> pieces() const;
+    /// The columns or rows of D past the last group of n or m. It is empty for other problems.
+    [[nodiscard]] Piece rest() const;
+
     /// Fills C again, which a call overwrites when it is also D.
     void fill_c() const;
     /// With `c_equal_d` this is D.
@@ -43,12 +52,16 @@ public:
 
     Block a, b, c, d, aux;
     Block bias, amax, alpha_vector, scale_a, scale_b, scale_c, scale_d, scale_aux, device_alpha, device_beta;
-    Block workspace; ///< Of `i8`.
+    Block a_scales, b_scales, a_zeros, b_zeros; ///< One element for each block.
+    Block workspace;                            ///< Of `i8`.
+    std::vector<CaseMemory> members; ///< If there are any, they have all the operands but amax and the workspace.
 
 private:
     void allocate_matrices();
     void allocate_vectors();
-    void fill_inputs() const;
+    void allocate_blocks(Axis axis, Block& scales, Block& zeros) const;
+    void allocate_members();
+    void upload_group_ends();
     [[nodiscard]] Block allocate(Tensor shape, int offset, int copies = 1) const;
     [[nodiscard]] Block allocate_matrix(Tensor shape, int offset, bool used = true) const;
     void replicate(const Block& block) const;
@@ -58,15 +71,11 @@ private:
     std::size_t traffic_bytes_ = 0;
     std::size_t rotating_bytes_;
     int copies_ = 1;
+    std::vector<std::int32_t> group_ends_;
+    Buffer groups_; // Those ends, or a table of members for each copy.
 };
-
-/// The bytes that a case must read and write, each once.
-std::size_t traffic_bytes(const Case& source);
 
 /// The bytes of a scalar of this type, followed by zeros.
 std::array<u64, 2> stored_scalar(std::complex<double> value, Type type);
-
-/// Whether the result depends on A and B. If not, they hold NaN.
-bool reads_inputs(const Case& source);
 
 } // namespace tesselt::tools

@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <vector>
 
 namespace tesselt::tools {
@@ -21,13 +21,11 @@ struct OutputTallies {
     Tally changed;
 };
 
-struct Tallies {
-    std::array<OutputTallies, 4> outputs;
-    Tally outside_workspace;
-};
-
 std::string element_name(const Expectation& output, Place at) {
-    return fmt::format("{}[{}, {}] of batch {}", output.name, at.row, at.col, at.batch);
+    const bool batched = output.label.empty() || output.tensor.size.batch > 1;
+    return fmt::format("{}[{}, {}]{}{}", output.name, at.row, at.col,
+                       batched ? fmt::format(" of batch {}", at.batch) : "",
+                       output.label.empty() ? "" : " of " + output.label);
 }
 
 std::string stray_write(std::string_view name, const Block& block, const Tally& tally) {
@@ -43,8 +41,9 @@ public:
     State(Testbed& testbed, const Case& source, double effort)
         : memory(testbed, source), bound(testbed.backend(), memory.source().problem, memory.operands()),
           testbed_(testbed), outputs_(expected_outputs(testbed, memory, effort)),
-          tallies_(testbed.allocate(sizeof(Tallies))) {
+          tallies_(testbed.allocate(tally_bytes())) {
         for (const Expectation& output : outputs_) {
+            last_in_block_[output.block] = seen_.size();
             seen_.push_back(testbed.allocate(output.values() * sizeof(u64)));
         }
     }
@@ -54,10 +53,12 @@ public:
             poison_outputs();
         }
         clean_ = false;
-        testbed_.set(tallies(), 0, sizeof(Tallies));
+        testbed_.set(tallies(), 0, tally_bytes());
+        std::vector<OutputTallies> found(outputs_.size() + 1);
         for (int repeat = 0; repeat < repeats; ++repeat) {
             run_once(run, workspace_bytes, repeat);
-            if (const std::string fault = describe(testbed_.read(tallies())); !fault.empty()) {
+            testbed_.download(found.data(), tallies(), tally_bytes());
+            if (const std::string fault = describe(found); !fault.empty()) {
                 return repeat == 0 ? fault : fmt::format("in run {}, {}", repeat + 1, fault);
             }
         }
@@ -66,15 +67,19 @@ public:
     }
 
     [[nodiscard]] std::vector<Observation> observations(std::size_t count) const {
-        const Expectation& d = outputs_.front();
+        const auto largest = std::ranges::max_element(outputs_, {}, &Expectation::values);
+        if (largest == outputs_.end()) {
+            return {};
+        }
+        const Expectation& d = *largest;
         count = std::min<std::size_t>(count, d.values());
         std::vector<u64> bits(count);
         std::vector<Interval> allowed(count);
-        testbed_.download(bits.data(), seen(0), count * sizeof(u64));
+        testbed_.download(bits.data(), seen(largest - outputs_.begin()), count * sizeof(u64));
         testbed_.download(allowed.data(), d.allowed(), count * sizeof(Interval));
         std::vector<Observation> found(count);
         for (std::size_t i = 0; i < count; ++i) {
-            found[i] = {decoded(bits[i], part_type(d.block->tensor.type)), (allowed[i].low + allowed[i].high) / 2};
+            found[i] = {decoded(bits[i], part_type(d.tensor.type)), (allowed[i].low + allowed[i].high) / 2};
         }
         return found;
     }
@@ -83,12 +88,14 @@ public:
     BoundProblem bound;
 
 private:
-    [[nodiscard]] Tallies* tallies() const { return reinterpret_cast<Tallies*>(tallies_.get()); }
+    /// One for each output, and then one for the workspace.
+    [[nodiscard]] OutputTallies* tallies() const { return reinterpret_cast<OutputTallies*>(tallies_.get()); }
+    [[nodiscard]] std::size_t tally_bytes() const { return (outputs_.size() + 1) * sizeof(OutputTallies); }
     [[nodiscard]] u64* seen(std::size_t output) const { return reinterpret_cast<u64*>(seen_[output].get()); }
 
     void poison_outputs() const {
-        for (const Expectation& output : outputs_) {
-            testbed_.set(output.block->buffer.get(), poison_of(output.block->tensor.type), output.block->bytes);
+        for (const auto& [block, last] : last_in_block_) {
+            testbed_.set(block->buffer.get(), poison_of(block->tensor.type), block->bytes);
         }
     }
 
@@ -111,14 +118,14 @@ private:
         for (std::size_t index = 0; index < outputs_.size(); ++index) {
             inspect(index, repeat > 0);
         }
-        scan(workspace, 0, lead, dirt, &tallies()->outside_workspace);
-        scan(workspace, used_end, guard_end, dirt, &tallies()->outside_workspace);
+        scan(workspace, 0, lead, dirt, &tallies()[outputs_.size()].outside);
+        scan(workspace, used_end, guard_end, dirt, &tallies()[outputs_.size()].outside);
     }
 
     void inspect(std::size_t index, bool repeat) const {
         const Expectation& output = outputs_[index];
-        const Tensor& tensor = output.block->tensor;
-        OutputTallies* tally = &tallies()->outputs[index];
+        const Tensor& tensor = output.tensor;
+        OutputTallies* tally = &tallies()[index];
         run_task(testbed_,
                  Compare{tensor, output.sample, output.allowed(), seen(index), repeat, &tally->wrong, &tally->changed},
                  output.values());
@@ -126,12 +133,14 @@ private:
             const bool sampled = output.sample.elements() < tensor.elements();
             run_task(testbed_, Retire{tensor, sampled ? &tally->unwritten : nullptr}, tensor.elements());
         }
-        scan(*output.block, 0, static_cast<i64>(output.block->bytes), poison_of(tensor.type), &tally->outside);
+        if (last_in_block_.at(output.block) == index) {
+            scan(*output.block, 0, static_cast<i64>(output.block->bytes), poison_of(tensor.type), &tally->outside);
+        }
     }
 
     [[nodiscard]] std::string describe_value(std::size_t index, i64 value) const {
         const Expectation& output = outputs_[index];
-        const Type type = output.block->tensor.type;
+        const Type type = output.tensor.type;
         const int parts = parts_of(type);
         const Interval allowed = testbed_.read(output.allowed() + value);
         const double got = decoded(testbed_.read(seen(index) + value), part_type(type));
@@ -142,18 +151,17 @@ private:
             allowed.low == allowed.high ? "" : fmt::format(" to {:.{}g}", allowed.high, digits));
     }
 
-    [[nodiscard]] std::string describe(const Tallies& found) const {
+    [[nodiscard]] std::string describe(const std::vector<OutputTallies>& found) const {
         for (std::size_t index = 0; index < outputs_.size(); ++index) {
             const Expectation& output = outputs_[index];
-            const auto& [wrong, unwritten, outside, changed] = found.outputs[index];
+            const auto& [wrong, unwritten, outside, changed] = found[index];
             if (wrong.count > 0) {
                 return fmt::format("{} ({} of {} wrong)", describe_value(index, wrong.first()), wrong.count,
                                    output.values());
             }
             if (unwritten.count > 0) {
                 return fmt::format("{} is NaN or was never written ({} such)",
-                                   element_name(output, output.block->tensor.place(unwritten.first())),
-                                   unwritten.count);
+                                   element_name(output, output.tensor.place(unwritten.first())), unwritten.count);
             }
             if (outside.count > 0) {
                 return stray_write(output.name, *output.block, outside);
@@ -163,13 +171,14 @@ private:
                                    describe_value(index, changed.first()));
             }
         }
-        const Tally& outside = found.outside_workspace;
+        const Tally& outside = found.back().outside;
         return outside.count > 0 ? stray_write("the workspace", memory.workspace, outside) : std::string();
     }
 
     Testbed& testbed_;
     std::vector<Expectation> outputs_;
     std::vector<Buffer> seen_;
+    std::map<const Block*, std::size_t> last_in_block_; // Groups share a block, which is poison again after the last.
     Buffer tallies_;
     bool clean_ = true; // Whether the outputs are all poison, as a check that passes leaves them.
 };

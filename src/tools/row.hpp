@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tesselt::tools {
 
@@ -38,6 +39,8 @@ public:
     [[nodiscard]] std::string text(std::string_view key, std::string_view otherwise = "") const;
     [[nodiscard]] std::int64_t integer(std::string_view key, std::int64_t otherwise, std::int64_t least = INT64_MIN,
                                        std::int64_t most = INT64_MAX) const;
+    /// The values between commas. None if the key is missing.
+    [[nodiscard]] std::vector<std::string> list(std::string_view key) const;
     [[nodiscard]] double real(std::string_view key, double otherwise) const;
     [[nodiscard]] bool is_on(std::string_view key, bool otherwise = false) const;
     /// The position of the value among `words`, in either case. A missing one is the first.

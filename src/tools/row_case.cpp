@@ -3,7 +3,9 @@
 #include "core/names.hpp"
 #include "core/validate.hpp"
 #include "kernels/tools/formats.hpp"
+#include "tools/case_parts.hpp"
 #include "tools/row.hpp"
+#include "tools/row_groups.hpp"
 #include "tools/text.hpp"
 
 #include <algorithm>
@@ -86,14 +88,43 @@ void read_layout(const Row& row, char letter, Matrix& matrix, i64 rows, i64 cols
     matrix.order = static_cast<Order>(row.one_of(std::string("order_") + letter, {"col", "row"}));
     const bool rows_are_dense = (matrix.order == Order::column_major) == (op == Op::none);
     matrix.ld = std::max(row.integer(std::string("ld") + letter, 0), rows_are_dense ? rows : cols);
+    if (width_of(matrix.type) < 8 && matrix.ld > row.integer(std::string("ld") + letter, 0)) {
+        matrix.ld = packed; // It is then rounded up to whole bytes.
+    }
     const i64 stride = row.integer(std::string("stride_") + letter, packed);
-    const bool too_small = stride / std::max<i64>(matrix.ld, 1) < (rows_are_dense ? cols : rows);
+    const bool too_small =
+        stride / std::max({matrix.ld, rows_are_dense ? rows : cols, i64{1}}) < (rows_are_dense ? cols : rows);
     matrix.stride = stride < 0 || (too_small && !row.is_on("any_stride")) ? packed : stride;
 }
 
+/// hipblaslt-bench's number for block scales of the MX formats.
+bool is_mx(const Row& row, std::string_view key) { return row.text(key) == "3"; }
+
 Scale read_scale(const Row& row, std::string_view key) {
     constexpr std::array kinds{Scale::none, Scale::scalar, Scale::vector};
-    return kinds.at(row.one_of(key, {"0", "1", "2", "none", "s", "v", "false", "scalar", "vector", "", "true"}) % 3);
+    return row.text(key).empty()
+               ? Scale::none
+               : kinds.at(row.one_of(key, {"0", "1", "2", "3", "s", "v", "none", "scalar", "vector", "false", "true"}) %
+                          3);
+}
+
+BlockScales read_blocks(const Row& row, const BlockKeys& keys, bool mx) {
+    const BlockScales blocks{read_type(row, keys.type, mx ? Type::ue8m0 : Type::none),
+                             row.integer(keys.rows, 1),
+                             row.integer(keys.k, mx ? 32 : 128),
+                             row.integer(keys.row_stride, packed),
+                             row.integer(keys.k_stride, packed),
+                             row.integer(keys.stride, packed),
+                             row.is_on(keys.zero_points)};
+    if (blocks.type != Type::none) {
+        return blocks;
+    }
+    for (const std::string_view key : {keys.rows, keys.k, keys.row_stride, keys.k_stride, keys.stride}) {
+        if (row.has(key)) {
+            fail(invalid, "{} needs {}", key, keys.type);
+        }
+    }
+    return {.zero_points = blocks.zero_points};
 }
 
 /// hipBLASLt's default.
@@ -128,6 +159,7 @@ void read_epilogue(const Row& row, Problem& problem) {
     epilogue.scale_aux = row.is_on("scaleE");
     epilogue.alpha_vector = row.is_on("scaleAlpha_vector");
     epilogue.amax = row.is_on("amaxD");
+    epilogue.gated = row.is_on("gated");
     read_bias(row, problem);
     const std::string name = lower_case(row.text("activation_type", "none"));
     const auto activation = name == "silu" ? Activation::silu : bench_activation(name);
@@ -148,23 +180,28 @@ void read_epilogue(const Row& row, Problem& problem) {
 
 Problem read_problem(const Row& row) {
     (void)row.one_of("function", {"matmul"});
-    for (const char* key : {"grouped_gemm", "swizzleA", "swizzleB", "amaxScaleA", "amaxScaleB", "HMM"}) {
+    for (const char* key : {"swizzleA", "swizzleB", "amaxScaleA", "amaxScaleB", "HMM"}) {
         if (row.is_on(key)) {
             fail(invalid, "{} is not supported", key);
         }
     }
-    Problem problem{row.integer("M", 128, 0), row.integer("N", 128, 0), row.integer("K", 128, 0),
-                    row.integer("batch_count", 1, 0)};
+    Problem problem{row.integer("M", 128, 0, INT64_MAX / 2), row.integer("N", 128, 0, INT64_MAX / 2),
+                    row.integer("K", 128, 0), row.integer("batch_count", 1, 0)};
     problem.op_a = static_cast<Op>(row.one_of("transA", {"N", "T", "C"}));
     problem.op_b = static_cast<Op>(row.one_of("transB", {"N", "T", "C"}));
-    problem.batching = static_cast<Batching>(row.one_of("batch_mode", {"0", "1"}));
+    problem.batching = static_cast<Batching>(
+        row.one_of("batch_mode", {"0", "1", "groups_of_m", "groups_of_n", "groups_of_k", "members"}));
+    problem.zero_rest = !row.is_on("keep_rest");
+    problem.batch_invariant = row.is_on("uniform_summation_order");
     problem.unit_limit = static_cast<int>(row.integer("sm_count_target", 0, 0, INT_MAX));
     read_types(row, problem);
-    read_layout(row, 'a', problem.a, problem.m, problem.k, problem.op_a);
-    read_layout(row, 'b', problem.b, problem.k, problem.n, problem.op_b);
+    read_epilogue(row, problem);
+    problem.a_blocks = read_blocks(row, a_block_keys, is_mx(row, "scaleA"));
+    problem.b_blocks = read_blocks(row, b_block_keys, is_mx(row, "scaleB"));
+    read_layout(row, 'a', problem.a, input_rows(problem, Axis::m), problem.k, problem.op_a);
+    read_layout(row, 'b', problem.b, problem.k, input_rows(problem, Axis::n), problem.op_b);
     read_layout(row, 'c', *problem.c, problem.m, problem.n);
     read_layout(row, 'd', problem.d, problem.m, problem.n);
-    read_epilogue(row, problem);
     return problem;
 }
 
@@ -179,7 +216,11 @@ std::complex<double> read_scalar(const Row& row, const std::string& key, double 
 } // namespace
 
 Case case_of(const Row& row) {
-    Case source{row.text("name"), read_problem(row), read_scalar(row, "alpha", 1), read_scalar(row, "beta", 0)};
+    if (row.is_on("grouped_gemm")) {
+        return case_of_members(row);
+    }
+    Case source{row.text("name"), read_problem(with_group_defaults(row)), read_scalar(row, "alpha", 1),
+                read_scalar(row, "beta", 0)};
     source.device_alpha = row.is_on("device_scalar_alpha");
     source.device_beta = row.is_on("device_scalar_beta");
     source.c_equal_d = row.is_on("c_equal_d");
@@ -193,7 +234,9 @@ Case case_of(const Row& row) {
         row.has("initialization") ? static_cast<Data>(row.one_of("initialization", data_names)) : Data::normal;
     source.seed = static_cast<u64>(row.integer("seed", 0));
     source.workspace_bytes = static_cast<std::size_t>(row.integer("workspace", default_workspace, 0, i64{1} << 40));
+    read_groups(row, source);
     (void)validated(source.problem);
+    (void)operations(source); // It checks the groups.
     return source;
 }
 
@@ -214,6 +257,7 @@ Settings settings_of(const Case& source) {
            std::string(data_names.begin()[static_cast<int>(source.data)]));
     put_if(source.seed != 0, "seed", std::to_string(static_cast<i64>(source.seed)));
     put_if(source.workspace_bytes != default_workspace, "workspace", std::to_string(source.workspace_bytes));
+    write_groups(source, settings);
     return settings;
 }
 
@@ -233,6 +277,7 @@ std::string epilogue_name(const Epilogue& epilogue) {
     add(epilogue.bias != Bias::none, biases.at(static_cast<std::size_t>(epilogue.bias)));
     add(epilogue.activation != Activation::none,
         fmt::format("{}{}", epilogue.aux == Aux::gradient ? "d" : "", bench_name(epilogue.activation)));
+    add(epilogue.gated, "gate");
     add(epilogue.aux == Aux::output, "aux");
     add(epilogue.amax, "amax");
     return name.empty() ? "none" : name;
@@ -244,12 +289,19 @@ std::string summary_of(const Case& source) {
     const auto unless_a = [&](char mark, Type type) {
         return type == problem.a.type ? std::string() : fmt::format("{}{}", mark, name_of(type));
     };
+    const auto blocks = [](const BlockScales& scales) {
+        return scales.type == Type::none ? "-"
+                                         : fmt::format("{}x{}{}", scales.rows, scales.k, scales.zero_points ? "z" : "");
+    };
+    const bool scaled = problem.a_blocks.type != Type::none || problem.b_blocks.type != Type::none;
     const std::string epilogue = epilogue_name(problem.epilogue);
-    return fmt::format(
-        "{}{} {}x{}x{}{} {}{}{}{}", letter(problem.op_a), letter(problem.op_b), problem.m, problem.n, problem.k,
-        problem.batch == 1 ? "" : fmt::format(" b{}", problem.batch),
-        problem.precision == Precision::tf32 && problem.a.type == Type::f32 ? "tf32" : name_of(problem.a.type),
-        unless_a('*', problem.b.type), unless_a('>', problem.d.type), epilogue == "none" ? "" : " +" + epilogue);
+    return fmt::format("{}{} {}x{}x{}{} {}{}{}{}{}{}", letter(problem.op_a), letter(problem.op_b), problem.m, problem.n,
+                       problem.k, batch_summary(source),
+                       problem.precision == Precision::tf32 && problem.a.type == Type::f32 ? "tf32"
+                                                                                           : name_of(problem.a.type),
+                       unless_a('*', problem.b.type), unless_a('>', problem.d.type),
+                       scaled ? fmt::format(" [{} {}]", blocks(problem.a_blocks), blocks(problem.b_blocks)) : "",
+                       epilogue == "none" ? "" : " +" + epilogue, problem.batch_invariant ? " invariant" : "");
 }
 
 } // namespace tesselt::tools

@@ -24,12 +24,17 @@ constexpr std::string_view bench_command = "hipblaslt-bench";
 /// Keys by any spelling of them or of their flags, in lower case and without dashes.
 const std::map<std::string, std::string_view>& known_keys() {
     static const auto keys = [] {
-        std::map<std::string, std::string_view> found{
-            {"sizem", "M"},      {"sizen", "N"},
-            {"sizek", "K"},      {"r", "precision"},
-            {"f", "function"},   {"i", "iters"},
-            {"j", "cold_iters"}, {"batch", "batch_count"},
-            {"v", "verify"},     {"requested_solution_num", "requested_solution"}};
+        std::map<std::string, std::string_view> found{{"sizem", "M"},
+                                                      {"sizen", "N"},
+                                                      {"sizek", "K"},
+                                                      {"r", "precision"},
+                                                      {"f", "function"},
+                                                      {"i", "iters"},
+                                                      {"j", "cold_iters"},
+                                                      {"batch", "batch_count"},
+                                                      {"batch_invariant", "uniform_summation_order"},
+                                                      {"v", "verify"},
+                                                      {"requested_solution_num", "requested_solution"}};
         for (const Key& key : case_keys()) {
             found.emplace(lower_case(key.name), key.name);
         }
@@ -57,6 +62,7 @@ const std::map<std::string, std::string_view>& known_keys() {
                                  "category",
                                  "solution",
                                  "estimate_within",
+                                 "peer",
                                  "use_user_args"}) {
             found.emplace(name, name);
         }
@@ -92,6 +98,21 @@ bool is_flag(const std::string& word) {
     return word.starts_with("--") || (word.size() == 2 && word[0] == '-' && word[1] > '9');
 }
 
+/// A list becomes its values with commas between.
+std::string text_of(const std::string& name, const YAML::Node& node, bool may_be_list) {
+    if (node.IsScalar() || node.IsNull()) {
+        return node.Scalar();
+    }
+    if (!node.IsSequence() || !may_be_list) {
+        fail(invalid, "{} must be a single value", name);
+    }
+    std::string text;
+    for (const YAML::Node& value : node) {
+        text.append(text.empty() ? "" : ",").append(text_of(name, value, false));
+    }
+    return text;
+}
+
 class Reader {
 public:
     Reader(const std::string& path, const Row& defaults, const Row& overrides)
@@ -117,13 +138,13 @@ public:
 
 private:
     /// Empty if it is unknown.
-    std::string_view key_named(const std::string& name) {
+    std::string_view key_named(const std::string& name, bool may_repeat = false) {
         const auto found = known_keys().find(lower_case(name));
         if (found == known_keys().end()) {
             unknown_.insert(name);
             return {};
         }
-        if (row_.has(found->second)) {
+        if (row_.has(found->second) && !may_repeat) {
             fail(invalid, "{} is given twice", name);
         }
         return found->second;
@@ -156,6 +177,7 @@ private:
     }
 
     void read_command(const std::vector<std::string>& words) {
+        const bool grouped = std::ranges::count(words, "--grouped_gemm") > 0; // Its sizes are given for each member.
         for (auto word = words.begin(); word != words.end(); ++word) {
             if (!is_flag(*word)) {
                 fail(invalid, "'{}' follows no flag", *word);
@@ -168,8 +190,8 @@ private:
             } else if (word + 1 != words.end() && !is_flag(word[1])) {
                 value = *++word;
             }
-            if (const std::string_view key = key_named(flag.substr(0, equals)); !key.empty()) {
-                row_.set(key, value);
+            if (const std::string_view key = key_named(flag.substr(0, equals), grouped); !key.empty()) {
+                row_.set(key, row_.has(key) ? row_.text(key) + ',' + value : value);
             }
         }
         if (!words.empty()) {
@@ -207,10 +229,7 @@ private:
             if (key.empty()) {
                 continue;
             }
-            if (!pair.second.IsScalar() && !pair.second.IsNull()) {
-                fail(invalid, "{} must be a single value", name);
-            }
-            row_.set(key, pair.second.Scalar());
+            row_.set(key, text_of(name, pair.second, key == "group_sizes" || item["grouped_gemm"]));
         }
         finish_row();
     }

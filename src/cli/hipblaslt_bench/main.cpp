@@ -57,7 +57,7 @@ public:
         const Activation activation = problem.epilogue.activation;
         const int per_element = activation == Activation::gelu ? 9 : activation == Activation::relu ? 1 : 0;
         const double operations =
-            tools::operations(problem) + static_cast<double>(per_element * problem.m * problem.n * problem.batch);
+            tools::operations(result.source) + static_cast<double>(per_element * problem.m * problem.n * problem.batch);
         const double us = measurement.timing.mean_us;
         add_real("hipblaslt-Gflops", operations / us / 1e3);
         add_real("hipblaslt-GB/s", static_cast<double>(tools::traffic_bytes(result.source)) / 0x1p30 / us * 1e6);
@@ -97,7 +97,7 @@ private:
         };
         add("transA", spelled("transA"));
         add("transB", spelled("transB"));
-        add("grouped_gemm", 0);
+        add("grouped_gemm", int{problem.batching == Batching::members});
         add("batch_count", problem.batch);
         add("m", problem.m);
         add("n", problem.n);
@@ -112,8 +112,8 @@ private:
             add(key, spelled(key));
         }
         add("compute_type", spelled("compute_type").substr(2));
-        add("scaleA", spelled("scaleA"));
-        add("scaleB", spelled("scaleB"));
+        add("scaleA", problem.a_blocks.type == Type::ue8m0 ? "3" : spelled("scaleA"));
+        add("scaleB", problem.b_blocks.type == Type::ue8m0 ? "3" : spelled("scaleB"));
         add("scaleC", int{epilogue.scale_c});
         add("scaleD", int{epilogue.scale_d});
         add("amaxD", int{epilogue.amax});

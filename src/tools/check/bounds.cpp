@@ -13,7 +13,12 @@ namespace {
 
 constexpr double f32_unit = 0x1p-24;
 
-bool is_fp8_type(Type type) { return bytes_of(type) == 1 && !is_whole(type); }
+bool is_fp8_type(Type type) { return width_of(type) == 8 && !is_whole(type); }
+
+/// What divides every scaled value of an input, if its data is integers.
+double quantum(Type type, const BlockScales& blocks) {
+    return (type == Type::e2m1 ? 0.5 : 1) * (blocks.type != Type::none ? 0.25 : 1);
+}
 
 /// Errors on regular data need not cancel.
 bool is_regular(Data data) { return data == Data::trigonometric || data == Data::extremes || data == Data::ones; }
@@ -45,10 +50,10 @@ SumBound addition_bound(Type type, i64 terms, Data data) {
     return {walk, 4 * walk, exact_below};
 }
 
-SumBound product_bound(const Case& source, bool device_has_tf32) {
+SumBound product_bound(const Case& source, i64 k, bool device_has_tf32) {
     const Problem& problem = source.problem;
     const Type type = sum_type(problem);
-    const i64 terms = problem.k * parts_of(type);
+    const i64 terms = k * parts_of(type);
     SumBound bound = addition_bound(type, terms, source.data);
     if (type == Type::i32) {
         return bound;
@@ -60,8 +65,14 @@ SumBound product_bound(const Case& source, bool device_has_tf32) {
         return bound;
     }
     const auto count = static_cast<double>(terms);
+    const bool standard = is_quantised(problem) || problem.batch_invariant;
+    const Precision precision = standard ? Precision::standard : problem.precision;
+    bound.exact_below *= quantum(problem.a.type, problem.a_blocks) * quantum(problem.b.type, problem.b_blocks);
+    if (problem.a_blocks.type != Type::none || problem.b_blocks.type != Type::none) { // Each scale costs a rounding.
+        allow(bound, 0, 2 * f32_unit * std::sqrt(count));
+    }
     const bool has_f32 = problem.round_a == Type::f32 || problem.round_b == Type::f32;
-    const bool tf32 = has_f32 && problem.precision == Precision::tf32 && device_has_tf32;
+    const bool tf32 = has_f32 && precision == Precision::tf32 && device_has_tf32;
     if (tf32) { // Each factor is rounded to 11 bits.
         allow(bound, 0, 0x1p-11 * (is_regular(source.data) ? 2.01 * std::sqrt(count) : 5));
     }
@@ -69,7 +80,7 @@ SumBound product_bound(const Case& source, bool device_has_tf32) {
         allow_chopping(bound, f32_unit, count, source.data);
     }
     if (is_fp8_type(problem.round_a) && is_fp8_type(problem.round_b)) { // These keep 13 fraction bits until promoted.
-        const bool promoted = problem.precision != Precision::fast_accumulate;
+        const bool promoted = precision != Precision::fast_accumulate;
         const double run = promoted ? std::min(count, 128.0) : count;
         allow(bound, 0x1p-13 * run / 3,
               0x1p-13 * (is_regular(source.data) ? run * std::sqrt(count) : 5 * std::sqrt(run) + run / 32));

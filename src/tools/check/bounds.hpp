@@ -6,8 +6,8 @@
 
 namespace tesselt::tools {
 
-/// For the sums over k of a case whose problem is validated.
-SumBound product_bound(const Case& source, bool device_has_tf32);
+/// For sums of `k` products in a case whose problem is validated.
+SumBound product_bound(const Case& source, i64 k, bool device_has_tf32);
 
 /// For `terms` additions in the given type. It takes the terms for integers; whoever sees otherwise clears
 /// `exact_below`.

@@ -4,23 +4,27 @@
 #include "kernels/tools/estimate.hpp"
 #include "tools/case_memory.hpp"
 
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace tesselt::tools {
 
-/// What one output of a call must hold.
+/// What one output of a call must hold, or one group's part of it.
 struct Expectation {
     std::string_view name;
+    std::string label; ///< Of the group or the member.
     const Block* block;
+    Tensor tensor;
     Sample sample;    ///< Empty if nothing may be written.
     Buffer intervals; ///< One for each part of each sampled element.
 
     [[nodiscard]] Interval* allowed() const { return reinterpret_cast<Interval*>(intervals.get()); }
-    [[nodiscard]] i64 values() const { return sample.elements() * parts_of(block->tensor.type); }
+    [[nodiscard]] i64 values() const { return sample.elements() * parts_of(tensor.type); }
 };
 
-/// D first, then whichever of aux, the bias gradient and amax the case has. It is computed where the operands are.
+/// For each piece D, then aux and the bias gradient if it has them; and last amax. Every block that a call may write
+/// is among them. It is computed where the operands are.
 std::vector<Expectation> expected_outputs(Testbed& testbed, const CaseMemory& memory, double effort);
 
 } // namespace tesselt::tools

@@ -107,7 +107,8 @@ public:
           set_(api.library.function<SetAttribute>("cublasLtMatmulDescSetAttribute")) {
         expect(source.device_alpha == source.device_beta && !(source.device_alpha && problem_.epilogue.alpha_vector));
         expect(!problem_.epilogue.alpha_vector || source.alpha == 1.0);
-        expect(problem_.batch <= INT32_MAX);
+        expect(problem_.batch <= INT32_MAX && problem_.batching <= Batching::pointer_array);
+        expect(!is_quantised(problem_) && !problem_.epilogue.gated);
         description_ = create<MatmulDesc>("cublasLtMatmulDesc", compute_type(problem_), data_type(problem_.scale_type));
         set(MatmulAttribute::trans_a, operation(problem_.op_a));
         set(MatmulAttribute::trans_b, operation(problem_.op_b));

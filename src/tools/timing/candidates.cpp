@@ -72,9 +72,8 @@ std::vector<std::uint32_t> asked_for(const Backend& backend, const Gemm& gemm, s
 /// A key that may be given several times holds its values with commas between.
 std::vector<std::uint16_t> overrides(const Row& row, std::string_view key) {
     std::vector<std::uint16_t> values;
-    const std::string text = row.text(key, "0") + ',';
-    for (std::size_t begin = 0; begin < text.size(); begin = text.find(',', begin) + 1) {
-        values.push_back(parse_integer(key, text.substr(begin, text.find(',', begin) - begin), 0, UINT16_MAX));
+    for (const std::string& value : row.has(key) ? row.list(key) : std::vector<std::string>{"0"}) {
+        values.push_back(parse_integer(key, value, 0, UINT16_MAX));
     }
     return values;
 }

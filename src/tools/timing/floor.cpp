@@ -2,7 +2,7 @@
 
 #include "core/validate.hpp"
 #include "gpu/runtime.hpp"
-#include "tools/case_memory.hpp"
+#include "kernels/tools/formats.hpp"
 
 #include <algorithm>
 
@@ -29,11 +29,6 @@ double h100_tera_operations(const Problem& problem) {
 
 } // namespace
 
-double operations(const Problem& problem) {
-    return (parts_of(problem.a.type) == 2 ? 8 : 2) * static_cast<double>(problem.m * problem.n * problem.batch) *
-           static_cast<double>(problem.k);
-}
-
 double floor_us(const Testbed& testbed, const Case& source) {
     if (testbed.runtime() == nullptr || testbed.runtime()->hardware().arch != "sm_90") {
         return 0;
@@ -41,8 +36,7 @@ double floor_us(const Testbed& testbed, const Case& source) {
     const gpu::Hardware& hardware = testbed.runtime()->hardware();
     const double rate = h100_tera_operations(validated(source.problem)) * 1e6 * hardware.units / h100_units;
     const double bandwidth = hardware.memory_gb_per_s * 1e3 * share_of_nominal_bandwidth;
-    return std::max(operations(source.problem) / rate, static_cast<double>(traffic_bytes(source)) / bandwidth) +
-           launch_us;
+    return std::max(operations(source) / rate, static_cast<double>(traffic_bytes(source)) / bandwidth) + launch_us;
 }
 
 } // namespace tesselt::tools

@@ -20,7 +20,7 @@ std::string figure(double value, int decimals, std::string_view missing = "-") {
 std::string percent(double share) { return share > 0 ? fmt::format("{:.0f}%", 100 * share) : "-"; }
 
 double tera_operations(const BenchResult& result, const Measurement& measurement) {
-    return operations(result.source.problem) / measurement.timing.us * 1e-6;
+    return operations(result.source) / measurement.timing.us * 1e-6;
 }
 
 using Score = double (*)(const BenchResult&);
@@ -129,7 +129,7 @@ std::string csv_heading() {
 std::string csv_line(const Backend& backend, const BenchOptions& options, const BenchResult& result,
                      const Measurement& measurement) {
     std::string line = csv_field(result.source.name);
-    const Settings settings = settings_of(result.source);
+    const Settings settings = settings_of(result.source.problem, result.source.alpha, result.source.beta);
     for (const char* key : {"transA", "transB", "M", "N", "K", "batch_count", "a_type", "b_type", "c_type", "d_type",
                             "compute_type", "lda", "ldb", "ldc", "ldd", "beta"}) {
         line += ',' + std::ranges::find(settings, key, &Setting::key)->value;
