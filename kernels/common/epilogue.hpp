@@ -197,6 +197,13 @@ TESSELT_FN void apply_nonlinear(const Gemm& gemm, const Factors<T>& factors, Io&
     }
 }
 
+template <class T, int V> TESSELT_FN void apply_gate(const Gemm& gemm, T (&gate)[V], const T (&up)[V]) {
+    if (gemm.activation != Activation::none) {
+        activate(gemm, gate);
+    }
+    for_each_element<V>([&](int v) { gate[v] = times(gate[v], up[v]); });
+}
+
 /// The steps from amax to the store. `amax` is the caller's running maximum, 0 at first.
 template <class T, int V, class Io>
 TESSELT_FN void apply_output(const Gemm& gemm, const Factors<T>& factors, Io& io, T (&t)[V], T& amax) {
@@ -237,10 +244,7 @@ TESSELT_FN void apply_gated(const Gemm& gemm, const Factors<float>& factors, Io&
                             float (&up)[V], float& amax) {
     apply_linear(gemm, factors, io, gate);
     apply_linear(gemm, factors, up_io, up);
-    if (gemm.activation != Activation::none) {
-        activate(gemm, gate);
-    }
-    for_each_element<V>([&](int v) { gate[v] = times(gate[v], up[v]); });
+    apply_gate(gemm, gate, up);
     apply_output(gemm, factors, io, gate, amax);
 }
 

@@ -42,6 +42,7 @@ struct OperandStage {
     u32 lines;        ///< In a slab.
     u32 spill_offset; ///< If gathered: 16 bytes for each line, for the end of one that began off a boundary.
     bool gathered;    ///< Loaded by threads, because TMA needs 16-byte alignment.
+    i64 span;         ///< If gathered: the bytes from the input's start to its end, or those of one matrix of an array.
 };
 
 /// What TMA brings to a stage for one tile.
@@ -62,6 +63,29 @@ struct Feed {
     i32 prefetch_end; ///< Of the rows of the other input. Only tiles before it prefetch this one, so none does it
                       ///< twice.
 };
+
+/// How block scales or zero points reach a stage. There they form a line for each `line_k`, with a value for each of
+/// the tile's rows.
+struct ScaleFeed {
+    const char* data; ///< Null if the problem has none. The stage is then filled with the word `otherwise`.
+    i64 row_bytes;
+    i64 k_bytes;
+    i64 batch_bytes;
+    u32 otherwise;
+    u32 rows; ///< m or n.
+    u32 offset;
+    u32 bytes; ///< 0 if the main loop reads none.
+    u32 line_pitch;
+    u32 line_k;
+    u8 word_shift; ///< The base-2 logarithms of the rows in a word, and of a block's sides.
+    u8 row_shift;
+    u8 k_shift;
+    bool of_b;
+};
+
+/// What a block's list of groups holds for each, and the most that it has room for.
+inline constexpr u32 route_bytes = 16;
+inline constexpr int most_routed_groups = 1024;
 
 inline constexpr int most_cluster_size = 8;
 
@@ -91,15 +115,19 @@ struct Recipe {
 
     [[nodiscard]] TESSELT_FN constexpr bool built_for(const Config& config) const {
         const bool wide_inputs = config.math == Math::tf32 || config.math == Math::f32;
+        if (config.gated) {
+            return width == 0 || (width == 2 && (steps & activation) != 0 && !config.stages_results());
+        }
         if (width != 2) {
             return width == 0 || steps == 0 || wide_inputs;
         }
         if ((steps & vector_scales) != 0) {
             return !wide_inputs;
         }
-        return config.math == Math::b16 &&
-               (steps == gradients ? config.tile_n >= 96 && !config.converts && !config.differentiates_in_place()
-                                   : config.tile_n <= 64);
+        return config.multiplies_16_bits() &&
+               (steps == gradients
+                    ? config.tile_n >= 96 && !config.grouped && !config.converts && !config.differentiates_in_place()
+                    : config.tile_n <= 64);
     }
 };
 
@@ -113,7 +141,26 @@ TESSELT_FN constexpr Recipe recipe(int index) {
     return recipes[index];
 }
 
-struct Arguments {
+/// How a block's shared memory is laid out.
+struct Memory {
+    OperandStage a;
+    OperandStage b;
+    u32 low_parts_offset; ///< Math::f32: within a stage, the third bf16 part of B.
+    u32 stages;           ///< 0 if too few fit.
+    u32 stage_bytes;
+
+    u32 slots_offset;
+    u32 slots; ///< For each multiplying warpgroup: 0, 2 or 4.
+    u32 vectors_offset;
+    u32 vectors_bytes; ///< For each multiplying warpgroup.
+    u32 vector_offsets[vector_count];
+    u32 inbox_offset; ///< Where the blocks that split K send their sums. It may take the place of the stages.
+    u32 routing_offset;
+    u32 scales_offset; ///< Within a stage.
+    u32 bytes;
+};
+
+struct Arguments : Memory {
     TensorMap input_maps[2][2]; ///< Of A and B, each for the two kinds of `Feed::boxes`.
     TensorMap d_map;
     TensorMap aux_map;
@@ -131,20 +178,7 @@ struct Arguments {
     Seat seats[most_cluster_size]; ///< By rank, which counts m fastest, then n, then the part of K.
 
     Feed feeds[2];
-    OperandStage a;
-    OperandStage b;
-    u32 low_parts_offset; ///< Math::f32: within a stage, the third bf16 part of B.
-    u32 stages;
-    u32 stage_bytes;
-
     u32 prefetch_steps; ///< Steps brought into L2 while the previous kernel still runs.
-
-    u32 slots_offset;
-    u32 slots; ///< For each multiplying warpgroup: 0, 2 or 4.
-    u32 vectors_offset;
-    u32 vectors_bytes; ///< For each multiplying warpgroup.
-    u32 vector_offsets[vector_count];
-    u32 inbox_offset; ///< Where the blocks that split K send their sums. It may take the place of the stages.
 
     Exit d_exit;
     Exit aux_exit;
@@ -154,6 +188,8 @@ struct Arguments {
 
     float* row_sums; ///< `Bias::gradient_d`: [batch][tile along n][m].
     u32 tiles_n;
+
+    ScaleFeed scale_feeds[2]; ///< Math::f8_scaled: those of A and B. Math::weights: scales and zero points.
 };
 
 } // namespace tesselt::hopper

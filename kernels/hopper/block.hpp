@@ -5,8 +5,10 @@
 
 #include "kernels/common/device.hpp"
 #include "kernels/hopper/arguments.hpp"
+#include "kernels/hopper/routing.hpp"
 #include "kernels/ptx/hopper_memory.hpp"
 #include "kernels/ptx/hopper_sync.hpp"
+#include "kernels/ptx/hopper_words.hpp"
 
 namespace tesselt::hopper {
 
@@ -20,7 +22,12 @@ inline constexpr int teams = config.teams;
 inline constexpr bool converts = config.converts;
 inline constexpr int multipliers = config.multipliers();
 inline constexpr int group_rows = config.group_rows();
-inline constexpr int row_blocks = group_rows / wgmma_rows;
+inline constexpr bool grouped = config.grouped;
+inline constexpr bool gated = config.gated;
+inline constexpr int a_rows = config.a_rows();
+inline constexpr int row_blocks = a_rows / groups / wgmma_rows;
+/// From one of a warpgroup's blocks to the next, within a stage. That has all the gate's rows first.
+inline constexpr int block_pitch = gated ? tile_m : wgmma_rows;
 
 /// A thread's sums. Element v of a block lies in row `fragment_row(v)` and column `fragment_column(v)`.
 using Sum = Stored<math == Math::i8 ? Type::i32 : Type::f32>;
@@ -72,6 +79,8 @@ struct Tile {
     u32 batch;
     u32 split;
     Range steps;
+    i32 columns_end = 0; ///< If `grouped`: of the group, or of D.
+    Range depth{};       ///< In a group of k: the part of the inputs that it sums.
 };
 
 struct Block {
@@ -101,23 +110,47 @@ struct Block {
     [[nodiscard]] TESSELT_FN u32 inboxes_free() const { return barrier(3 * most_stages); }
     [[nodiscard]] TESSELT_FN u32 inbox_full() const { return barrier(3 * most_stages + 1); }
 
+    [[nodiscard]] TESSELT_FN bool cuts(Grouping grouping) const { return grouped && args.gemm.grouping == grouping; }
+
+    [[nodiscard]] TESSELT_FN Routing routing() const { return {args, shared, tile_n * args.cluster_n}; }
+
+    /// Called by a whole warp.
     [[nodiscard]] TESSELT_FN Tile tile(u32 unit) const {
-        const Work work = args.schedule.work(unit);
-        return {static_cast<i32>((work.tile_m * args.cluster_m + seat.m) * tile_m),
-                static_cast<i32>((work.tile_n * args.cluster_n + seat.n) * tile_n), work.batch, work.split,
-                args.k_steps.range(work.split * args.cluster_k + seat.k)};
+        if (cuts(Grouping::columns)) {
+            const Route route = routing().find<(tile_n > 128 ? 8 : 16)>(unit);
+            Tile tile = tile_of({route.tile_m, route.tile_n, route.group, 0});
+            tile.column += static_cast<i32>(route.columns.begin);
+            tile.columns_end = static_cast<i32>(route.columns.end);
+            return tile;
+        }
+        Tile tile = tile_of(args.schedule.work(unit));
+        if (math == Math::b16 && cuts(Grouping::depth)) { // An empty group takes one step of zeros.
+            const Range depth = group_range(args.gemm, tile.batch);
+            tile.depth = {ptx::uniform(depth.begin), ptx::uniform(depth.end)};
+            tile.steps = {0, greater<u32>(ceil_div(tile.depth.end - tile.depth.begin, tile_k), 1)};
+        }
+        return tile;
     }
 
     /// Calls `visit` for every `stride`-th of this block's tiles from the `first`, with whether a tile follows it.
     template <class Visitor> TESSELT_FN void for_each_tile(Visitor&& visit, u32 first = 0, u32 stride = 1) const {
+        const u32 units = cuts(Grouping::columns) ? routing().units() : args.schedule.units;
         TESSELT_ROLLED
-        for (u32 unit = ptx::cluster_index() + first * args.clusters; unit < args.schedule.units;
-             unit += stride * args.clusters) {
-            visit(tile(unit), unit + args.clusters < args.schedule.units);
+        for (u32 unit = ptx::cluster_index() + first * args.clusters; unit < units; unit += stride * args.clusters) {
+            visit(tile(unit), unit + args.clusters < units);
         }
     }
 
 private:
+    [[nodiscard]] TESSELT_FN Tile tile_of(const Work& work) const {
+        return {static_cast<i32>((work.tile_m * args.cluster_m + seat.m) * tile_m),
+                static_cast<i32>((work.tile_n * args.cluster_n + seat.n) * tile_n),
+                work.batch,
+                work.split,
+                args.k_steps.range(work.split * args.cluster_k + seat.k),
+                static_cast<i32>(args.gemm.n)};
+    }
+
     [[nodiscard]] TESSELT_FN u32 barrier(u32 index) const { return shared + 8 * index; }
 };
 

@@ -93,13 +93,14 @@ public:
             const i64 first = view.row != 0 ? row : column;
             const i64 length = view.row != 0 ? args_.gemm.m : args_.gemm.n;
             TESSELT_ROLLED
-            for (u32 i = thread_in_group(); i < (view.row != 0 ? group_rows : chunks_across * chunk_columns);
+            for (u32 i = thread_in_group(); i < (view.row != 0 ? a_rows / groups : chunks_across * chunk_columns);
                  i += group_threads) {
+                const bool up = gated && view.row != 0 && i >= wgmma_rows;
+                const i64 index = lesser(first + i - (up ? wgmma_rows : 0), length - 1) + (up ? length : 0);
                 T value{};
                 visit_word_type<T>(view.type, [&](auto tag) {
                     constexpr Type type = decltype(tag)::type;
-                    value = decode<T, type>(static_cast<const Stored<type>*>(
-                        view.data)[batch * view.stride + lesser(first + i, length - 1)]);
+                    value = decode<T, type>(static_cast<const Stored<type>*>(view.data)[batch * view.stride + index]);
                 });
                 ptx::store_word(table_ + args_.vector_offsets[which] + 4 * i, bits_as<u32>(value));
             }
@@ -169,7 +170,7 @@ template <class T, int width> struct ChunkIo {
                 chunk.pack(view.type, values);
                 return exit == Exit::staged
                            ? outbox.store_unaligned(view, place, chunk)
-                           : outbox.store_mapped(operand == Operand::d ? args.d_map : args.aux_map, place, chunk);
+                           : outbox.store_mapped(operand == Operand::d ? args.d_map : args.aux_map, view, place, chunk);
             }
         }
         u32 words[chunk_values];

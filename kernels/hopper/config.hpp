@@ -12,14 +12,21 @@ enum class Math : u8 {
     f8_fast, ///< The same, summed in the tensor cores throughout.
     i8,
     tf32,
-    f32, ///< Six products of three bf16 parts.
+    f32,       ///< Six products of three bf16 parts.
+    f8_scaled, ///< `f8` with block scales for each 128 k.
+    weights,   ///< A has 4 or 8 bits, and is expanded to B's f16 or bf16 on its way through registers.
 };
 
 /// Operands lie in shared memory as lines of this many bytes along their contiguous axis, and one step of the
-/// pipeline covers this many bytes of k.
+/// pipeline covers this many bytes of k, except with `Math::weights`.
 inline constexpr int line_bytes = 128;
 inline constexpr int group_threads = 128;
 inline constexpr int wgmma_rows = 64;
+
+/// `Math::weights` expands this much of k at a time, which is also the shortest block that has a scale.
+inline constexpr int run_k = 32;
+/// Longer blocks of `u4` have a loop of their own, which reads fewer scales.
+inline constexpr int long_block_k = 128;
 
 /// The epilogue takes `wgmma_rows` by this many sums at a time.
 inline constexpr int most_chunk_columns = 32;
@@ -32,29 +39,60 @@ struct Config {
     int teams;  ///< With 2, each team has its own tile, and one multiplies while the other runs its epilogue.
     /// Whether a warpgroup rewrites each stage before it is multiplied: for operands that TMA cannot align, that
     /// wgmma cannot transpose, or that are split into parts.
-    bool converts;
+    bool converts = false;
+    bool grouped = false; ///< Whether it can take groups.
+    bool gated = false;   ///< A warpgroup then multiplies 64 rows of the gate, and the 64 that go with them.
 
-    [[nodiscard]] TESSELT_FN constexpr int element_bytes() const {
-        return math == Math::b16 ? 2 : math == Math::tf32 || math == Math::f32 ? 4 : 1;
+    [[nodiscard]] TESSELT_FN constexpr bool has_scales() const {
+        return math == Math::f8_scaled || math == Math::weights;
     }
-    [[nodiscard]] TESSELT_FN constexpr int tile_k() const { return line_bytes / element_bytes(); }
+    [[nodiscard]] TESSELT_FN constexpr bool promotes_fp8() const { return math == Math::f8 || math == Math::f8_scaled; }
+    [[nodiscard]] TESSELT_FN constexpr bool multiplies_16_bits() const {
+        return math == Math::b16 || math == Math::weights;
+    }
+
+    /// Of B, and of A unless it is weights.
+    [[nodiscard]] TESSELT_FN constexpr int element_bytes() const {
+        return multiplies_16_bits() ? 2 : math == Math::tf32 || math == Math::f32 ? 4 : 1;
+    }
+    /// Weights get whole lines where B's share of the stage leaves room.
+    [[nodiscard]] TESSELT_FN constexpr int tile_k() const {
+        return line_bytes / element_bytes() * (math != Math::weights ? 1 : tile_n <= 32 ? 4 : tile_n <= 128 ? 2 : 1);
+    }
+    [[nodiscard]] TESSELT_FN constexpr int a_rows() const { return gated ? 2 * tile_m : tile_m; }
     [[nodiscard]] TESSELT_FN constexpr int group_rows() const { return tile_m / groups; }
     [[nodiscard]] TESSELT_FN constexpr int multipliers() const { return groups * teams; }
 
+    [[nodiscard]] TESSELT_FN constexpr bool splits_k() const {
+        return teams == 1 && !gated && (!grouped || has_scales());
+    }
+
     /// wgmma transposes only 16-bit operands, and a 32-bit A passes through registers.
     [[nodiscard]] TESSELT_FN constexpr bool must_be_k_major(bool is_b) const {
-        return element_bytes() == 1 || (element_bytes() == 4 && is_b);
+        return element_bytes() == 1 || (element_bytes() == 4 && is_b) || math == Math::weights;
     }
 
     /// A lone multiplying warpgroup needs no registers from the loader, which can then be two warps.
     [[nodiscard]] TESSELT_FN constexpr int threads() const {
-        return multipliers() * group_threads + (converts ? 2 * group_threads : multipliers() > 1 ? group_threads : 64);
-    }
-    [[nodiscard]] TESSELT_FN constexpr int multiplier_registers() const {
-        return converts ? 200 : multipliers() == 3 ? 160 : 240;
+        return multipliers() * group_threads + (converts                            ? 2 * group_threads
+                                                : multipliers() > 1 || has_scales() ? group_threads
+                                                                                    : 64);
     }
     [[nodiscard]] TESSELT_FN constexpr int most_resident_blocks() const {
-        return multipliers() > 1 || converts ? 1 : tile_n <= 64 ? 3 : 2;
+        const int sums = a_rows() * tile_n / group_threads;
+        if (multipliers() > 1 || converts) {
+            return math == Math::weights && tile_n <= 16 ? 2 : 1; // Expanding them needs many warps.
+        }
+        return sums <= 32 && !has_scales() ? 3 : 2;
+    }
+    /// What a thread of each of a block's warpgroups has between them, in multiples of 8 for each.
+    [[nodiscard]] TESSELT_FN constexpr int register_pool() const {
+        const int unit = 8 * ceil_div(threads(), group_threads);
+        return 512 / most_resident_blocks() / unit * unit;
+    }
+    [[nodiscard]] TESSELT_FN constexpr int multiplier_registers() const {
+        const int others = converts ? 112 : grouped ? 32 : 24;
+        return multipliers() == 1 ? (converts ? 200 : 240) : (register_pool() - others) / multipliers() / 8 * 8;
     }
 
     [[nodiscard]] TESSELT_FN constexpr int chunk_columns() const { return lesser(tile_n, most_chunk_columns); }
@@ -66,11 +104,11 @@ struct Config {
     [[nodiscard]] TESSELT_FN constexpr bool stages_results() const { return tile_n >= most_chunk_columns; }
     /// Whether the unrolled epilogue writes 16-bit results too, and not only those as wide as the sums.
     [[nodiscard]] TESSELT_FN constexpr bool narrows_in_place() const {
-        return stages_results() && (math == Math::b16 || math == Math::f8 || math == Math::f8_fast);
+        return stages_results() && element_bytes() < 4 && math != Math::i8;
     }
     /// Whether the sums leave it the registers to read C.
     [[nodiscard]] TESSELT_FN constexpr bool reads_in_place() const {
-        return multiplier_registers() - tile_m * tile_n / (groups * group_threads) > 100;
+        return !gated && multiplier_registers() - tile_m * tile_n / (groups * group_threads) > 100;
     }
     /// Whether it also takes GELU's gradient, which is long enough to be worth hiding behind another team.
     [[nodiscard]] TESSELT_FN constexpr bool differentiates_in_place() const {

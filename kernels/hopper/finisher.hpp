@@ -8,6 +8,8 @@
 
 namespace tesselt::hopper {
 
+inline constexpr bool may_split = config.splits_k();
+
 /// The problem with constants for the steps that a recipe leaves out, so that the compiler drops them.
 TESSELT_FN Gemm restricted(Gemm gemm, u8 steps) {
     if ((steps & vector_scales) == 0) {
@@ -56,7 +58,7 @@ public:
                 return finish_in_place(tile, sums, follows);
             }
         }
-        if (teams == 1 && args_.cluster_k > 1) {
+        if (may_split && args_.cluster_k > 1) {
             exchange_.run(sums);
         }
         finish_by_recipe<0>(tile, sums);
@@ -83,8 +85,9 @@ private:
     [[nodiscard]] TESSELT_FN ChunkPlace place_of(const Tile& tile, u32 chunk) const {
         const i32 row = tile.row + first_row_ + row_of(chunk);
         const i32 column = tile.column + column_of(chunk);
-        return {row, column, tile.batch * args_.schedule.splits.value + tile.split, static_cast<i32>(gemm_.m) - row,
-                lesser(static_cast<i32>(gemm_.n), tile.column + tile_n) - column};
+        const u32 batch = block_.cuts(Grouping::columns) ? 0 : tile.batch * args_.schedule.splits.value + tile.split;
+        return {row, column, batch, static_cast<i32>(gemm_.m) - row,
+                lesser(grouped ? tile.columns_end : static_cast<i32>(gemm_.n), tile.column + tile_n) - column};
     }
 
     TESSELT_FN void prefetch(const View& view, const Tile& tile) const {
@@ -116,6 +119,9 @@ private:
 
     TESSELT_FN void finish_in_place(const Tile& tile, Sums& sums, bool follows) {
         scale_and_shift(gemm_, vectors_, factors_.product, sums);
+        if constexpr (gated) {
+            apply_gate(gemm_, sums[0], sums[row_blocks - 1]);
+        }
         if constexpr (reads_in_place) {
             if (factors_.addend != 0) {
                 add_c(tile, sums);
@@ -166,13 +172,14 @@ private:
 
     /// One copy of the stores serves the auxiliary matrix and then D.
     template <class S> TESSELT_FN void narrow_in_place(Tile tile, S& sums, bool follows) {
-        bool aux = gemm_.aux_use == Aux::output;
+        bool aux = !gated && gemm_.aux_use == Aux::output;
         if (teams == 1 && !follows && !aux) {
             outbox_.take_over_stages();
         }
         TESSELT_ROLLED
         for (;; aux = false) {
-            activate_in_place(aux || gemm_.aux_use == Aux::gradient ? Activation::none : gemm_.activation, sums);
+            activate_in_place(gated || aux || gemm_.aux_use == Aux::gradient ? Activation::none : gemm_.activation,
+                              sums);
             const View& view = aux ? gemm_.aux : gemm_.d;
             const auto store_all = [&](auto&& store) {
                 tile = opaque(tile);
@@ -184,7 +191,7 @@ private:
             };
             if (args_.d_exit == Exit::tensor_map) {
                 store_all([&](const ChunkPlace& place, const PackedChunk& chunk) {
-                    outbox_.store_mapped(aux ? args_.aux_map : args_.d_map, place, chunk);
+                    outbox_.store_mapped(aux ? args_.aux_map : args_.d_map, view, place, chunk);
                 });
             } else {
                 store_all([&](const ChunkPlace& place, const PackedChunk& chunk) {
@@ -215,7 +222,7 @@ private:
     template <int width, u8 steps> TESSELT_FN void finish_chunks(const Tile& tile, const Sums& sums) {
         const Gemm gemm = restricted(gemm_, steps);
         Factors<T> factors = factors_;
-        factors.addend = (steps & addend) != 0 ? factors.addend : T{};
+        factors.addend = !gated && (steps & addend) != 0 ? factors.addend : T{};
         float row_sums[2] = {};
         TESSELT_ROLLED
         for (u32 index = block_.seat.k; index < chunks; index += args_.cluster_k) {
@@ -224,7 +231,14 @@ private:
                 T values[chunk_values];
                 fetch_chunk(tile, sums, index, place, values);
                 ChunkIo<T, width> io{args_, vectors_, outbox_, place, row_of(index), column_of(index), row_sums};
-                apply_epilogue(gemm, factors, io, values, amax_);
+                if constexpr (gated && same_type<T, Sum>) {
+                    Chunk up;
+                    select_chunk<chunks>(sums, chunks + index, up);
+                    ChunkIo<T, width> up_io{args_, vectors_, outbox_, place, wgmma_rows, column_of(index), row_sums};
+                    apply_gated(gemm, factors, io, up_io, values, up, amax_);
+                } else {
+                    apply_epilogue(gemm, factors, io, values, amax_);
+                }
             }
             if (gemm.bias_use == Bias::gradient_d && index % chunks_across == chunks_across - 1) {
                 write_row_sums(tile, place, row_sums);
@@ -235,7 +249,7 @@ private:
     TESSELT_FN void fetch_chunk(const Tile& tile, const Sums& sums, u32 index, const ChunkPlace& place,
                                 T (&values)[chunk_values]) const {
         Chunk chunk;
-        teams == 1 && args_.cluster_k > 1 ? exchange_.total(index, chunk) : select_chunk(sums, index, chunk);
+        may_split&& args_.cluster_k > 1 ? exchange_.total(index, chunk) : select_chunk(sums, index, chunk);
         for_each_element<chunk_values>([&](int v) { values[v] = static_cast<T>(chunk[v]); });
         if constexpr (math == Math::f32 && same_type<T, float>) {
             const u32 first_part = tile.split * args_.cluster_k;

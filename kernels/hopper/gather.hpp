@@ -37,10 +37,39 @@ TESSELT_FN void gather_pieces(const char* corner, i64 ld_bytes, u32 first_line, 
     }
 }
 
+/// The same for all the pieces of a box in which the operand ends, `room` bytes past `corner`. A piece that it ends
+/// within is read byte by byte, because a memory checker takes every asynchronous copy for a whole piece.
 template <u32 slabs, u32 lines>
-TESSELT_FN void gather_slabs(const OperandStage& place, const char* corner, i64 ld_bytes, i32 lines_left,
-                             i32 length_left, u32 stage) {
+TESSELT_FN void gather_last_box(const OperandStage& place, const char* corner, i64 ld_bytes, i32 lines_left,
+                                i32 bytes_left, i64 room, u32 stage) {
+    TESSELT_ROLLED
+    for (u32 index = thread_in_group(); index < slabs * lines * 9; index += group_threads) {
+        const u32 line = index / 9;
+        const u32 piece = index % 9;
+        const u32 shift = misalignment(corner + line % lines * ld_bytes);
+        const auto along = static_cast<i32>(line / lines * line_bytes + 16 * piece - shift);
+        const i64 from = line % lines * ld_bytes + along;
+        const i32 bytes = lesser(greater(bytes_left - along, 0), piece < 8 || shift != 0 ? 16 : 0);
+        const u32 to = stage + (piece < 8 ? place.offset + swizzled(line, piece) : place.spill_offset + 16 * line);
+        const bool wanted = static_cast<i32>(line % lines) < lines_left;
+        const bool crosses = wanted && bytes > 0 && from + 16 > room;
+        ptx::copy_16_if(wanted && !crosses, to, corner + from, bytes);
+        TESSELT_ROLLED
+        for (i32 byte = 0; crosses && byte < 16; ++byte) {
+            ptx::store_byte(to + byte, ptx::load_if(byte < bytes, corner + from + byte));
+        }
+    }
+    ptx::fence_block();
+}
+
+template <u32 slabs, u32 lines>
+TESSELT_FN void gather_slabs(const OperandStage& place, const char* corner, const char* end, i64 ld_bytes,
+                             i32 lines_left, i32 length_left, u32 stage) {
     const i32 bytes_left = lesser(length_left, 4096) * element_bytes;
+    if (misalignment(end) != 0 &&
+        (lesser<i32>(lines_left, lines) - 1) * ld_bytes + slabs * line_bytes + 16 > end - corner) {
+        return gather_last_box<slabs, lines>(place, corner, ld_bytes, lines_left, bytes_left, end - corner, stage);
+    }
     const u32 thread = thread_in_group();
     gather_pieces<slabs, lines, alignment_period, line_bytes>(corner, ld_bytes, thread / 8, thread % 8, lines_left,
                                                               bytes_left,
@@ -68,13 +97,14 @@ TESSELT_FN void gather(const Gemm& gemm, const Input& input, const OperandStage&
                        i32 row, i32 k, u32 stage) {
     const i32 k_left = static_cast<i32>(gemm.k) - k;
     const i64 ld_bytes = input.ld * element_bytes;
+    const char* end = (input.indirect ? origin : static_cast<const char*>(input.data)) + place.span;
     if (input.k_major) {
-        gather_slabs<1, tile_rows>(place, origin + row * ld_bytes + i64{k} * element_bytes, ld_bytes, rows - row,
+        gather_slabs<1, tile_rows>(place, origin + row * ld_bytes + i64{k} * element_bytes, end, ld_bytes, rows - row,
                                    k_left, stage);
         return;
     }
-    gather_slabs<ceil_div(tile_rows, tile_k), tile_k>(place, origin + k * ld_bytes + i64{row} * element_bytes, ld_bytes,
-                                                      k_left, rows - row, stage);
+    gather_slabs<ceil_div(tile_rows, tile_k), tile_k>(place, origin + k * ld_bytes + i64{row} * element_bytes, end,
+                                                      ld_bytes, k_left, rows - row, stage);
     if (k_left < tile_k) {
         zero_lines(place, k_left, origin - misalignment(origin), stage);
     }

@@ -20,7 +20,7 @@ template <class Step> TESSELT_FN void for_each_sum(Step&& step) {
 /// the other two have one for each row.
 template <class T>
 TESSELT_FN void scale_and_shift(const Gemm& gemm, const Vectors& vectors, T factor, T (&sums)[row_blocks][tile_n / 2]) {
-    if (math != Math::b16 && narrows_in_place && gemm.scale_b.present()) {
+    if (element_bytes == 1 && narrows_in_place && gemm.scale_b.present()) {
         for_each_element<chunks_across>([&](int across) {
             T scales[chunk_values];
             vectors.load(static_cast<int>(Operand::scale_b), false, 0, across * chunk_columns, scales);

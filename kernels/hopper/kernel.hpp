@@ -9,17 +9,18 @@
 #include "kernels/hopper/finisher.hpp"
 #include "kernels/hopper/loader.hpp"
 #include "kernels/hopper/multiplier.hpp"
+#include "kernels/hopper/scale_loader.hpp"
 
 namespace tesselt::hopper {
 
 inline constexpr int block_threads = config.threads();
 inline constexpr int most_resident_blocks = config.most_resident_blocks();
 
-// A block's warpgroups share 512 registers a thread between them, or 504 if there are three.
 inline constexpr bool trades_registers = multipliers > 1;
 inline constexpr int multiplier_registers = config.multiplier_registers();
 inline constexpr int converter_registers = math == Math::b16 ? 56 : 64; // It never transposes 16-bit operands.
-inline constexpr int loader_registers = converts ? 112 - converter_registers : multipliers == 3 ? 32 : 24;
+inline constexpr int loader_registers =
+    converts ? 112 - converter_registers : config.register_pool() - multipliers * multiplier_registers;
 
 /// Called by one thread. Initialising a few barriers too many is cheaper than a loop that takes them singly.
 TESSELT_FN void init_barriers(u32 first, u32 stages, u32 arrivals) {
@@ -36,7 +37,10 @@ TESSELT_FN void set_up(const Block& block, u32 warp) {
     const Arguments& args = block.args;
     if (warp < (converts ? 3 : 2)) {
         // The barriers `full`, `empty` and `landed` lie in that order.
-        const u32 landings = converts && (args.a.gathered || args.b.gathered) ? 2 + group_threads : 2;
+        const u32 copiers = config.has_scales() ? (args.scale_feeds[1].bytes > 0 ? 64 : 32)
+                            : converts && (args.a.gathered || args.b.gathered) ? group_threads
+                                                                               : 0;
+        const u32 landings = 2 + copiers;
         const u32 arrivals = warp == 1 ? 4 * groups * block.peers() : converts && warp == 0 ? group_threads : landings;
         if (ptx::elect_one()) {
             init_barriers(block.full(warp * most_stages), args.stages, arrivals);
@@ -87,6 +91,12 @@ TESSELT_FN void run(const Arguments& args) {
     const u32 warpgroup = warp / 4;
 
     set_up(block, warp);
+    if (grouped && args.gemm.grouping != Grouping::none) {
+        wait_for_previous_kernel();
+        if (block.cuts(Grouping::columns)) {
+            block.routing().build(block_threads);
+        }
+    }
     if (warpgroup < multipliers) {
         if constexpr (trades_registers) {
             ptx::claim_registers<multiplier_registers>();
@@ -103,6 +113,8 @@ TESSELT_FN void run(const Arguments& args) {
         const u32 side = warp % 4;
         if (side < 2 || (converts && (args.a.gathered || args.b.gathered))) {
             run_loader(block, side);
+        } else if (config.has_scales() && args.scale_feeds[side - 2].bytes > 0) {
+            run_scale_loader(block, side - 2);
         } else {
             ptx::wait_for_cluster();
         }

@@ -27,6 +27,19 @@ public:
         turn_period_ = feed.sharers;
         ranks_ = feed.sharer_ranks << (block.rank - (side == 0 ? turn * args.cluster_m : turn));
         policy_ = ptx::cache_policy(feed.read_once);
+        if constexpr (gated) {
+            up_rows_ = side == 0 ? static_cast<i32>(args.gemm.m) : 0;
+        }
+        if constexpr (math == Math::weights) { // A's map counts bytes.
+            inner_step_ = side == 0 ? tile_k / 8 * bits_of(args.gemm.a.type) : tile_k;
+            corner_.inner = static_cast<i32>(tile.steps.begin) * inner_step_;
+            box_step_ = side == 0 ? line_bytes : line_bytes / element_bytes;
+            box_pitch_ = (side == 0 ? a_rows : tile_n) * line_bytes;
+        }
+        if (math == Math::b16 && block.cuts(Grouping::depth)) {
+            depth_end_ = static_cast<i32>(tile.depth.end);
+            enter_depth(static_cast<i32>(tile.depth.begin));
+        }
     }
 
     [[nodiscard]] TESSELT_FN bool multicasts() const { return turn_period_ > 1; }
@@ -60,17 +73,37 @@ private:
         if (drives) {
             begin();
             if (until_turn_ == 0) {
-                visit(corner_, offset_);
-                TESSELT_ROLLED
-                for (u32 box = 1; box < boxes_.count; ++box) {
-                    visit({corner_.inner + static_cast<i32>(box * tile_k), corner_.outer, corner_.batch},
-                          offset_ + box * tile_k * line_bytes);
+                visit_boxes(corner_, offset_, visit);
+                if (gated && up_rows_ > 0) {
+                    const i32 along_lines = inner_step_ == 0 ? up_rows_ : 0;
+                    visit_boxes({corner_.inner + along_lines, corner_.outer + up_rows_ - along_lines, corner_.batch},
+                                offset_ + tile_m * line_bytes, visit);
                 }
             }
         }
         until_turn_ = (until_turn_ == 0 ? turn_period_ : until_turn_) - 1;
         corner_.inner += inner_step_;
-        corner_.outer += tile_k - inner_step_;
+        if (depth_end_ >= 0) {
+            enter_depth(corner_.batch + tile_k);
+        } else if constexpr (math != Math::weights) {
+            corner_.outer += tile_k - inner_step_;
+        }
+    }
+
+    template <class Visitor> TESSELT_FN void visit_boxes(ptx::Corner first, u32 offset, Visitor&& visit) const {
+        visit(first, offset);
+        TESSELT_ROLLED
+        for (u32 box = 1; box < boxes_.count; ++box) {
+            visit({first.inner + static_cast<i32>(box * box_step_), first.outer, first.batch},
+                  offset + box * box_pitch_);
+        }
+    }
+
+    /// For groups of k, the map's last coordinate is where a step begins, and the middle one counts on from there. A
+    /// step that would pass the group's end starts that count below 0, where TMA gives zeros in place of the excess.
+    TESSELT_FN void enter_depth(i32 k) {
+        corner_.batch = k;
+        corner_.outer = lesser(depth_end_ - k - tile_k, 0);
     }
 
     const TensorMap* map_;
@@ -82,6 +115,10 @@ private:
     u32 turn_period_;
     u32 ranks_;
     u64 policy_;
+    u32 box_step_ = tile_k;
+    u32 box_pitch_ = tile_k * line_bytes;
+    i32 up_rows_ = 0;    ///< From the gate's rows to those that go with them.
+    i32 depth_end_ = -1; ///< Of a group of k.
 };
 
 /// The two warps that have a side elect a thread to drive TMA. Any others only gather.
@@ -143,6 +180,9 @@ TESSELT_FN void run_loader(const Block& block, u32 side) {
             load_tile<false>(block, side, tile, feeder, at);
         }
     });
+    if (grouped && !waited) {
+        ptx::wait_for_cluster();
+    }
     // Not sooner: the next kernel's prefetches should fill the gap between the two, not compete with these loads.
     allow_next_kernel();
     if constexpr (converts) {

@@ -6,9 +6,48 @@
 
 #include "kernels/hopper/block.hpp"
 #include "kernels/hopper/split_f32.hpp"
+#include "kernels/hopper/weights.hpp"
 #include "kernels/ptx/hopper_wgmma.hpp"
 
 namespace tesselt::hopper {
+
+/// What one step of 64 rows is multiplied by as it is promoted: with `Math::f8_scaled` its block scales, and else 1.
+class PartScales {
+public:
+    TESSELT_FN PartScales(const Arguments& args, u32 stage, u32 first_row)
+        : rows_alike_(args.scale_feeds[0].row_shift >= 4) {
+        if constexpr (math == Math::f8_scaled) {
+            for_each_element<2>([&](int half) {
+                ptx::load_words<1>(stage + args.scale_feeds[0].offset + 4 * (first_row + fragment_row(2 * half)),
+                                   rows_ + half);
+            });
+            u32 words[tile_n / 4];
+            for_each_element<tile_n / 8>([&](int i) {
+                ptx::load_words<2>(stage + args.scale_feeds[1].offset + 4 * fragment_column(4 * i), words + 2 * i);
+            });
+            const float shared = rows_alike_ ? bits_as<float>(rows_[0]) : 1;
+            for_each_element<tile_n / 4>([&](int i) { columns_[i] = bits_as<float>(words[i]) * shared; });
+            ptx::pin(columns_);
+        }
+    }
+
+    TESSELT_FN void add(const float* part, float* sums) const {
+        const auto column = [&](int v) { return columns_[v / 4 * 2 + v % 2]; };
+        if constexpr (math != Math::f8_scaled) {
+            for_each_element<tile_n / 2>([&](int v) { sums[v] += part[v]; });
+        } else if (rows_alike_) {
+            for_each_element<tile_n / 2>([&](int v) { sums[v] += part[v] * column(v); });
+        } else {
+            for_each_element<tile_n / 2>(
+                [&](int v) { sums[v] += times(part[v], column(v)) * bits_as<float>(rows_[v / 2 % 2]); });
+        }
+    }
+
+private:
+    bool rows_alike_; ///< Whether a thread's two rows share a scale, which then goes into those of the columns.
+    u32 rows_[2];
+    float columns_[tile_n / 4];
+};
 
 class Multiplier {
 public:
@@ -30,7 +69,9 @@ public:
         const Gemm& gemm = args_.gemm;
         if constexpr (math == Math::b16) {
             gemm.a.type == Type::f16 ? run_16_bit<Type::f16>(sums, steps) : run_16_bit<Type::bf16>(sums, steps);
-        } else if constexpr (math == Math::f8 || math == Math::f8_fast) {
+        } else if constexpr (math == Math::weights) {
+            gemm.b.type == Type::f16 ? run_weights<Type::f16>(sums, steps) : run_weights<Type::bf16>(sums, steps);
+        } else if constexpr (config.promotes_fp8() || math == Math::f8_fast) {
             gemm.a.type == Type::e4m3 ? run_fp8<Type::e4m3>(sums, steps) : run_fp8<Type::e5m2>(sums, steps);
         } else if constexpr (math == Math::f32) {
             sum_parts(sums, steps);
@@ -48,13 +89,28 @@ private:
     static constexpr u32 block_bytes = wgmma_rows * line_bytes;
 
     template <Type type, class S> TESSELT_FN void run_16_bit(S& sums, u32 steps) {
-        const bool b_k_major = args_.gemm.b.k_major;
+        const bool b_k_major = gated || args_.gemm.b.k_major;
         if (args_.gemm.a.k_major) {
             b_k_major ? accumulate<type, type, true, true>(sums, steps)
                       : accumulate<type, type, true, false>(sums, steps);
         } else {
             b_k_major ? accumulate<type, type, false, true>(sums, steps)
                       : accumulate<type, type, false, false>(sums, steps);
+        }
+    }
+
+    template <Type type, class S> TESSELT_FN void run_weights(S& sums, u32 steps) {
+        const Type weight = args_.gemm.a.type;
+        if (weight == Type::u4) {
+            args_.scale_feeds[0].line_k == run_k ? expand<Type::u4, type, run_k>(sums, steps)
+                                                 : expand<Type::u4, type, lesser(long_block_k, tile_k)>(sums, steps);
+        } else if (weight == Type::e2m1) {
+            expand<Type::e2m1, type, run_k>(sums, steps);
+        } else if (weight == Type::i8) {
+            expand<Type::i8, type, run_k>(sums, steps);
+        } else {
+            weight == Type::e4m3 ? expand<Type::e4m3, type, run_k>(sums, steps)
+                                 : expand<Type::e5m2, type, run_k>(sums, steps);
         }
     }
 
@@ -80,7 +136,7 @@ private:
         TESSELT_UNROLL
         for (u32 k = 0; k < 4; ++k) {
             ptx::wgmma<a_type, b_type, a_k_major, b_k_major>(
-                sums, a.at(block * block_bytes + k * (a_k_major ? 32 : 16 * line_bytes)),
+                sums, a.at(block * block_pitch * line_bytes + k * (a_k_major ? 32 : 16 * line_bytes)),
                 b.at(k * (b_k_major ? 32 : 16 * line_bytes)), add || k > 0);
         }
     }
@@ -106,13 +162,7 @@ private:
             previous = at_.stage;
             at_.advance(args_.stages);
         } while (++step < steps);
-        pass_turn();
-        ptx::wgmma_wait<0>();
-        TESSELT_UNROLL
-        for (auto& block : sums) {
-            ptx::pin(block);
-        }
-        release(previous, queues);
+        drain(sums, previous, queues);
     }
 
     /// wgmma cannot transpose TF32, but it takes A from registers, which can be loaded in any order. They must not
@@ -146,11 +196,63 @@ private:
             release(at_.stage);
             at_.advance(args_.stages);
         } while (++step < steps);
+        drain(sums, 0, false);
+    }
+
+    /// Weights are expanded a run at a time into a ring of registers, while wgmma multiplies the run before.
+    /// None stays queued from step to step, or ptxas would set its registers aside for the whole kernel.
+    template <Type weight, Type type, int line_k, class S> TESSELT_FN void expand(S& sums, u32 steps) {
+        using Run = WeightRun<weight, type, line_k>;
+        constexpr int runs = tile_k / run_k * row_blocks;
+        constexpr int ahead = 2;
+        constexpr int ring = 2;
+        const typename Run::Origins origins(args_, first_row_);
+        u32 a[ring][Run::registers];
+        u32 step = 0;
+        TESSELT_ROLLED
+        do {
+            ptx::wait(block_.full(at_.stage), at_.phase);
+            const u32 stage = block_.stage(at_);
+            const ptx::Descriptor<line_bytes> b(stage + args_.b.offset);
+            Run loaded[ahead];
+            typename Run::Factors factors[row_blocks][2];
+            const auto load = [&](int i) {
+                loaded[i % ahead].load(origins, stage, i % row_blocks * block_pitch, i / row_blocks);
+            };
+            for_each_element<ahead>(load);
+            TESSELT_UNROLL
+            for (int i = 0; i < runs; ++i) {
+                const int run = i / row_blocks;
+                loaded[i % ahead].expand(run, factors[i % row_blocks], a[i % ring]);
+                if (i + ahead < runs) {
+                    load(i + ahead);
+                }
+                ptx::pin(a[i % ring]);
+                ptx::wgmma_fence();
+                TESSELT_UNROLL
+                for (int half = 0; half < 2; ++half) {
+                    ptx::wgmma_from_registers<type>(sums[i % row_blocks], a[i % ring] + 4 * half,
+                                                    b.at(run / 2 * tile_n * line_bytes + run % 2 * 64 + 32 * half),
+                                                    step > 0 || run > 0 || half > 0);
+                }
+                ptx::wgmma_commit();
+                i + 1 < runs ? ptx::wgmma_wait<ring - 1>() : ptx::wgmma_wait<0>();
+            }
+            release(at_.stage);
+            at_.advance(args_.stages);
+        } while (++step < steps);
+        drain(sums, 0, false);
+    }
+
+    /// Waits for the wgmma that are queued, and gives back the stage that they read.
+    template <class S> TESSELT_FN void drain(S& sums, u32 stage, bool holds_stage) {
         pass_turn();
+        ptx::wgmma_wait<0>();
         TESSELT_UNROLL
         for (auto& block : sums) {
             ptx::pin(block);
         }
+        release(stage, holds_stage);
     }
 
     /// The tensor cores truncate, so each step starts afresh in `part`, which ordinary additions then take in.
@@ -168,15 +270,13 @@ private:
                 float part[tile_n / 2];
                 start(part, block_.stage(at_), block);
                 ptx::wgmma_commit();
+                const PartScales scales(args_, block_.stage(at_), first_row_ + block * block_pitch);
                 ptx::wgmma_wait<0>();
                 ptx::pin(part);
                 if (block == row_blocks - 1) {
                     release(at_.stage);
                 }
-                TESSELT_UNROLL
-                for (int v = 0; v < tile_n / 2; ++v) {
-                    sums[block][v] += part[v];
-                }
+                scales.add(part, sums[block]);
                 ptx::pin(sums[block]);
             }
         }

@@ -1,7 +1,7 @@
 // 16-bit results leave through slots in shared memory, where each column of a chunk becomes one line.
 #pragma once
 
-#include "kernels/common/epilogue.hpp"
+#include "kernels/common/element_io.hpp"
 #include "kernels/hopper/chunk.hpp"
 
 namespace tesselt::hopper {
@@ -29,7 +29,7 @@ public:
 
     /// After the block's last main loop, gives every chunk a slot of its own where the stages were.
     TESSELT_FN void take_over_stages() {
-        static_assert(groups * chunks * slot_bytes <= 2 * (tile_m + tile_n) * line_bytes,
+        static_assert(groups * chunks * slot_bytes <= 2 * (a_rows + tile_n) * line_bytes,
                       "There are two stages at least.");
         ptx::sync_threads(groups > 1 ? team_barrier : first_group_barrier, groups * group_threads);
         slots_ = unlimited;
@@ -37,12 +37,17 @@ public:
         ring_ = block_.shared + stages_offset + warpgroup_ * chunks * slot_bytes;
     }
 
-    TESSELT_FN void store_mapped(const TensorMap& map, const ChunkPlace& place, const PackedChunk& chunk) {
+    TESSELT_FN void store_mapped(const TensorMap& map, const View& view, const ChunkPlace& place,
+                                 const PackedChunk& chunk) {
         const u32 slot = fill<true>(chunk);
+        const bool whole = !grouped || place.columns >= chunk_columns;
+        if (!whole) {
+            store_columns(view, place, slot);
+        }
         if (leads_ && ptx::elect_one()) {
             TESSELT_UNROLL
             for (i32 column = 0; column < chunk_columns; column += box_columns) {
-                if (column == 0 || column < place.columns) {
+                if (whole && (column == 0 || column < place.columns)) {
                     ptx::store_box(&map, {place.row, place.column + column, static_cast<i32>(place.batch)},
                                    slot + column * line_bytes);
                 }
@@ -57,7 +62,7 @@ public:
         const auto lane = static_cast<i32>(lane_index());
         const u32 from = fill<false>(chunk) + first * line_bytes + 2 * lane;
 
-        u16 elements[8][2];
+        u32 elements[8][2];
         for_each_element<16>([&](int i) {
             elements[i / 2][i % 2] = ptx::load_half_word((from ^ (i / 2 * 16) ^ (i % 2 * 64)) + i / 2 * line_bytes);
         });
@@ -79,6 +84,19 @@ public:
 private:
     static constexpr i32 box_columns = config.store_box_columns();
     static constexpr u32 unlimited = 1024;
+
+    /// TMA would write past the end of a group.
+    static TESSELT_FN void store_columns(const View& view, const ChunkPlace& place, u32 slot) {
+        const u32 piece = thread_in_group() % 8;
+        TESSELT_ROLLED
+        for (auto column = static_cast<i32>(thread_in_group() / 8);
+             column < place.columns && static_cast<i32>(8 * piece) < place.rows; column += group_threads / 8) {
+            Packed<u32, 4> words;
+            ptx::load_words<4>(slot + swizzled(column, piece), words.at);
+            *reinterpret_cast<Packed<u32, 4>*>(matrix_origin<u16>(view, place.batch) + place.row + 8 * piece +
+                                               (place.column + column) * view.col) = words;
+        }
+    }
 
     /// Returns the slot once the whole warpgroup has written it, and the next one is free. So one barrier serves both.
     template <bool mapped> TESSELT_FN u32 fill(const PackedChunk& chunk) {

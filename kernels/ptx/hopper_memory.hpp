@@ -69,6 +69,11 @@ TESSELT_FN void copy_16_if(bool condition, u32 to, const void* from, u32 bytes) 
         : "memory");
 }
 
+/// Writes 0 unless `valid`.
+TESSELT_FN void copy_word(u32 to, const void* from, bool valid) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(valid ? 4 : 0) : "memory");
+}
+
 TESSELT_FN void arrive_after_copies(u32 barrier) {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
@@ -110,10 +115,16 @@ TESSELT_FN void store_if(bool valid, Word* to, u32 word){
 #undef TESSELT_STORE
 #undef TESSELT_BY_WIDTH
 
-TESSELT_FN u16 load_half_word(u32 from) {
-    u16 half;
-    asm volatile("ld.shared.b16 %0, [%1];" : "=h"(half) : "r"(from) : "memory");
-    return half;
+TESSELT_FN u32 load_byte(u32 from) {
+    u32 word;
+    asm volatile("ld.shared.u8 %0, [%1];" : "=r"(word) : "r"(from) : "memory");
+    return word;
+}
+
+TESSELT_FN u32 load_half_word(u32 from) {
+    u32 word;
+    asm volatile("ld.shared.u16 %0, [%1];" : "=r"(word) : "r"(from) : "memory");
+    return word;
 }
 
 template <int words> TESSELT_FN void load_words(u32 from, u32* to) {
@@ -128,6 +139,8 @@ template <int words> TESSELT_FN void load_words(u32 from, u32* to) {
                      : "memory");
     }
 }
+
+TESSELT_FN void store_byte(u32 to, u32 word) { asm volatile("st.shared.u8 [%0], %1;" ::"r"(to), "r"(word) : "memory"); }
 
 TESSELT_FN void store_word(u32 to, u32 word) {
     asm volatile("st.shared.b32 [%0], %1;" ::"r"(to), "r"(word) : "memory");
@@ -149,6 +162,14 @@ TESSELT_FN void send_4_words(u32 to, const u32* from, u32 barrier) {
 
 // These move four 8x8 matrices of 16-bit elements, one a register. Lane l gives the address of row l % 8 of matrix
 // l / 8, and holds elements 2 (l % 4) and 2 (l % 4) + 1 of row l / 4, or of column l / 4 if transposed.
+
+/// Only the first two.
+TESSELT_FN void load_2_matrices(u32 row, u32* to) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(to[0]), "=r"(to[1])
+                 : "r"(row)
+                 : "memory");
+}
 
 TESSELT_FN void load_matrices_transposed(u32 row, u32* to) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -174,22 +195,5 @@ TESSELT_FN u32 transpose_matrix(u32 pair) {
     asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
     return pair;
 }
-
-/// Rounds two values to f16 or bf16 and packs them, `low` first in memory.
-template <Type type> TESSELT_FN u32 pack(float low, float high) {
-    u32 pair;
-    if constexpr (type == Type::f16) {
-        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    } else {
-        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    }
-    return pair;
-}
-
-/// Each hexadecimal digit of `selector` picks one of the eight bytes.
-TESSELT_FN u32 pick_bytes(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
-
-/// The word that begins `bits` % 32 bits into `low`.
-TESSELT_FN u32 funnel(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
 
 } // namespace tesselt::ptx

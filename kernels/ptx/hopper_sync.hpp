@@ -28,6 +28,22 @@ template <class T> TESSELT_FN T opaque(T value) {
 
 TESSELT_FN bool any_lane(bool condition) { return __any_sync(~0U, condition) != 0; }
 
+TESSELT_FN u32 count_lanes(bool condition) { return __popc(__ballot_sync(~0U, condition)); }
+
+TESSELT_FN u32 of_lane(u32 value, u32 lane) { return __shfl_sync(~0U, value, lane); }
+
+/// The sum over this lane and those below it.
+TESSELT_FN u32 sum_up_to_lane(u32 value) {
+    TESSELT_UNROLL
+    for (u32 distance = 1; distance < 32; distance *= 2) {
+        const u32 below = __shfl_up_sync(~0U, value, distance);
+        value += threadIdx.x % 32 >= distance ? below : 0;
+    }
+    return value;
+}
+
+TESSELT_FN void fence_block() { __threadfence_block(); }
+
 TESSELT_FN void sync_warp() { __syncwarp(); }
 
 TESSELT_FN void sync_threads(u32 barrier, u32 threads) {

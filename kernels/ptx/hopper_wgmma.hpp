@@ -77,9 +77,11 @@ TESSELT_FN void wgmma(Sum* sums, u64 a, u64 b, bool accumulate) {
                  : WGMMA_OPERANDS("+f", sums)                                                                          \
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(static_cast<u32>(accumulate)))
 
-/// The same for bf16 or TF32, with A in four registers.
+/// The same for f16, bf16 or TF32, with A in four registers.
 template <Type type> TESSELT_FN void wgmma_from_registers(float* sums, const u32* a, u64 b, bool accumulate) {
-    if constexpr (type == Type::bf16) {
+    if constexpr (type == Type::f16) {
+        TESSELT_WGMMA("k16.f32.f16.f16", ", 0");
+    } else if constexpr (type == Type::bf16) {
         TESSELT_WGMMA("k16.f32.bf16.bf16", ", 0");
     } else {
         TESSELT_WGMMA("k8.f32.tf32.tf32", "");

@@ -87,6 +87,12 @@ void NormalForm::bind_extras(const Operands& operands, Gemm& gemm) const {
                     operands.a_block_scales, operands.a_zero_points);
         bind_blocks("b_block_scales", "b_zero_points", gemm.transposed ? gemm.a_blocks : gemm.b_blocks,
                     operands.b_block_scales, operands.b_zero_points);
+        // Kernels that need narrow weights aligned also copy their scales in whole words.
+        const auto addresses = reinterpret_cast<std::uintptr_t>(gemm.a_blocks.scales) |
+                               reinterpret_cast<std::uintptr_t>(gemm.a_blocks.zeros);
+        if (addresses % 4 != 0 && size_of(gemm.a.type) == 1) {
+            gemm.a.alignment = 1;
+        }
     }
     if (epilogue_.gated && (operands.beta != 0.0 || operands.device_beta != nullptr)) {
         fail(Status::invalid_value, "operands.beta is {}, but a gated problem has no C",

@@ -23,10 +23,11 @@ Input input(const Problem& problem, Axis axis) {
     in.stride = problem.batch > 1 && !in.indirect ? matrix.stride : 0;
 
     // A dense vector is a single line, and a single line's leading dimension must not lower its alignment.
-    if (in.ld == 1 && (in.k_major ? rows : problem.k) > 1 && problem.batching != Batching::members) {
+    const bool sizes_count = problem.batching != Batching::members && !problem.batch_invariant;
+    if (sizes_count && in.ld == 1 && (in.k_major ? rows : problem.k) > 1) {
         in.k_major = !in.k_major;
     }
-    if ((in.k_major ? rows : problem.k) <= 1) {
+    if (sizes_count && (in.k_major ? rows : problem.k) <= 1) {
         in.ld = round_up(in.k_major ? problem.k : rows, is_sub_byte(in.type) ? 64 : 16);
     }
     // A group may begin anywhere along a line that is cut.

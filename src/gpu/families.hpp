@@ -14,6 +14,9 @@ namespace tesselt::gpu {
 /// wgmma and TMA, for sm_90.
 std::unique_ptr<Solver> make_hopper_family(const Driver& driver);
 
+/// Whether some Hopper solution fits, if the workspace allows. For a batch-invariant problem one then always does.
+bool hopper_takes(const Gemm& gemm);
+
 /// Whether the portable family has no chance against the Hopper one, if that proposes anything.
 bool is_hopper_territory(const Gemm& gemm);
 

@@ -1,8 +1,11 @@
 // From a laid-out problem to the struct that its kernel receives.
 #include "gpu/hopper/arguments.hpp"
 
+#include "kernels/common/quantised.hpp"
+
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace tesselt::gpu {
 namespace {
@@ -18,16 +21,22 @@ constexpr u64 prefetch_bytes = 4 << 20;
 constexpr u64 most_prefetch_steps = 12;
 
 TensorTiling input_tiling(const Config& config, const Gemm& gemm, const Input& input, i64 rows) {
-    const auto size = static_cast<u64>(config.element_bytes());
+    const auto size = static_cast<u64>(size_of(input.type));
+    const auto ld_bytes = static_cast<u64>(bytes_of(input.type, input.ld));
     TensorTiling tiling;
     tiling.data = input.data;
     tiling.element = config.math == hopper::Math::tf32 ? Element::tf32
                      : size == 4                       ? Element::bits32
                      : size == 2                       ? Element::bits16
                                                        : Element::bits8;
-    tiling.extents = {static_cast<u64>(input.k_major ? gemm.k : rows), static_cast<u64>(input.k_major ? rows : gemm.k),
+    const i64 depth =
+        is_sub_byte(input.type) ? bytes_of(input.type, round_up(gemm.k, input.type == Type::u4 ? 32 : 1)) : gemm.k;
+    tiling.extents = {static_cast<u64>(input.k_major ? depth : rows), static_cast<u64>(input.k_major ? rows : depth),
                       static_cast<u64>(input.stride != 0 ? gemm.batch : 1)};
-    tiling.stride_bytes = {input.ld * size, (input.stride != 0 ? input.stride : input.ld) * size};
+    tiling.stride_bytes = {ld_bytes, input.stride != 0 ? bytes_of(input.type, input.stride) : ld_bytes};
+    if (gemm.grouping == Grouping::depth) { // See `Feeder::enter_depth`.
+        tiling.extents = {static_cast<u64>(rows), static_cast<u64>(config.tile_k()), static_cast<u64>(gemm.k)};
+    }
     return tiling;
 }
 
@@ -36,29 +45,37 @@ void map_input(Arguments& arguments, const Driver& driver, const Config& config,
     const Gemm& gemm = arguments.gemm;
     const Input& input = side == 0 ? gemm.a : gemm.b;
     hopper::Feed& feed = arguments.feeds[side];
-    if (!is_mappable(input)) {
+    hopper::OperandStage& place = side == 0 ? arguments.a : arguments.b;
+    const auto rows = static_cast<u32>(side == 0 ? gemm.m : gemm.n);
+    const auto size = static_cast<u32>(size_of(input.type));
+    if (place.gathered) {
+        const i64 last = input.k_major ? (rows - 1) * input.ld + gemm.k : (gemm.k - 1) * input.ld + rows;
+        place.span = ((gemm.batch - 1) * input.stride + last) * size;
         feed.sharers = 1;
         return;
     }
-    const auto rows = static_cast<u32>(side == 0 ? gemm.m : gemm.n);
     const auto tile_rows = static_cast<u32>(side == 0 ? config.tile_m : config.tile_n);
     const auto tile_k = static_cast<u32>(config.tile_k());
-    feed.edge_row = static_cast<i32>(rows - rows % tile_rows);
+    const u32 halves = side == 0 && gemm.gated ? 2 : 1;
+    const bool cut = side == 1 && gemm.grouping == Grouping::columns; // Its tiles then begin anywhere.
+    feed.edge_row = cut ? std::numeric_limits<i32>::max() : static_cast<i32>(rows - rows % tile_rows);
     feed.batch_step = input.stride != 0 ? 1 : 0;
     // A box that crosses the end of its lines loads slowly. The sums of padding are dropped, but in f32 they might
     // first be computed again.
     const bool reads_padding = padded && !input.k_major && config.math != hopper::Math::f32;
-    TensorTiling tiling = input_tiling(config, gemm, input, reads_padding ? input.ld : rows);
-    const std::array kinds{rows >= tile_rows ? tile_rows : 0, rows % tile_rows};
+    TensorTiling tiling = input_tiling(config, gemm, input, reads_padding ? input.ld : i64{rows} * halves);
+    const std::array kinds{cut                 ? lesser(rows, tile_rows)
+                           : rows >= tile_rows ? tile_rows
+                                               : 0,
+                           cut ? 0 : rows % tile_rows};
     for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
         if (kinds[kind] > 0) {
-            const u32 count = input.k_major ? 1 : ceil_div(kinds[kind], tile_k);
+            const u32 count = input.k_major ? place.slabs : ceil_div(kinds[kind], tile_k);
             // The swizzle keeps lines 128 bytes apart, even in a box that is narrower.
-            const auto size = static_cast<u32>(config.element_bytes());
-
-            const u32 line = input.k_major ? tile_k : std::min(round_up(kinds[kind], 16 / size), tile_k);
+            const u32 line = input.k_major ? static_cast<u32>(bytes_of(input.type, tile_k / count)) / size
+                                           : std::min(round_up(kinds[kind], 16 / size), tile_k);
             tiling.box = {line, input.k_major ? kinds[kind] : tile_k};
-            feed.boxes[kind] = {count, count * tiling.box[1] * line * size};
+            feed.boxes[kind] = {count, halves * count * tiling.box[1] * line * size};
             driver.encode_tensor_map(&arguments.input_maps[side][kind], tiling);
         }
     }
@@ -69,8 +86,9 @@ void map_result(const Driver& driver, const Config& config, const Gemm& gemm, co
     const u64 column_bytes = 2 * (gemm.n > 1 ? view.col : gemm.m);
     TensorTiling tiling;
     tiling.data = view.data;
-    tiling.extents = {static_cast<u64>(gemm.m), static_cast<u64>(gemm.n), static_cast<u64>(gemm.batch)};
-    tiling.stride_bytes = {column_bytes, gemm.batch > 1 ? static_cast<u64>(2 * view.stride) : column_bytes};
+    tiling.extents = {static_cast<u64>(gemm.m), static_cast<u64>(gemm.n),
+                      static_cast<u64>(view.stride != 0 ? gemm.batch : 1)};
+    tiling.stride_bytes = {column_bytes, view.stride != 0 ? static_cast<u64>(2 * view.stride) : column_bytes};
     tiling.box = {hopper::wgmma_rows, static_cast<u32>(config.store_box_columns())};
     driver.encode_tensor_map(&map, tiling);
 }
@@ -93,7 +111,7 @@ void describe_exits(Arguments& arguments, const Driver& driver, const Config& co
 
 /// Makes the tiles in flight together about square, which moves the least through L2.
 u32 natural_band(const Config& config, const HopperLaunch& launch, const HopperGrid& grid) {
-    const double aspect = static_cast<double>(config.tile_m * launch.cluster_m) / (config.tile_n * launch.cluster_n);
+    const double aspect = static_cast<double>(config.a_rows() * launch.cluster_m) / (config.tile_n * launch.cluster_n);
     const double band = std::max(std::sqrt(grid.clusters * aspect), 1.0);
     const auto bands = static_cast<u32>(std::max(std::lround(grid.tiles_n / band), 1L));
     return ceil_div(grid.tiles_n, bands);
@@ -124,27 +142,43 @@ void describe_caching(Arguments& arguments, const Config& config, const HopperLa
     auto& [a, b] = arguments.feeds;
     a.read_once = grid.tiles_n == 1 && (gemm.batch == 1 || a.batch_step != 0);
     b.read_once = grid.tiles_m == 1 && (gemm.batch == 1 || b.batch_step != 0);
+    if (gemm.grouping != Grouping::none) { // Nothing is known before the previous kernel ends.
+        a.read_once =
+            gemm.grouping == Grouping::columns && typical_columns(gemm) <= config.tile_n * launch.cluster_n / 2;
+        return;
+    }
     a.prefetch_end = config.tile_n * launch.cluster_n;
     b.prefetch_end = config.tile_m * launch.cluster_m;
-    const u64 rows = std::min<u64>((gemm.m + gemm.n) * gemm.batch * grid.splits,
-                                   u64{grid.clusters} * (a.prefetch_end + b.prefetch_end));
+    const u64 rows = std::min<u64>((gemm.a_rows() + gemm.n) * gemm.batch * grid.splits,
+                                   u64{grid.clusters} * (a.prefetch_end + config.a_rows() * launch.cluster_m));
     arguments.prefetch_steps =
         std::min(ceil_div(prefetch_bytes, rows * launch.cluster_k * hopper::line_bytes), most_prefetch_steps);
 }
 
-void describe_memory(Arguments& arguments, const HopperMemory& memory) {
-    arguments.a = memory.a;
-    arguments.b = memory.b;
-    arguments.low_parts_offset = memory.low_parts_offset;
-    arguments.stages = memory.stages;
-    arguments.stage_bytes = memory.stage_bytes;
-
-    arguments.slots_offset = memory.slots_offset;
-    arguments.slots = memory.slots;
-    arguments.vectors_offset = memory.vectors_offset;
-    arguments.vectors_bytes = memory.vectors_bytes;
-    std::ranges::copy(memory.vector_offsets, arguments.vector_offsets);
-    arguments.inbox_offset = memory.inbox_offset;
+void describe_scales(Arguments& arguments, const Config& config) {
+    const Gemm& gemm = arguments.gemm;
+    place_scales(config, gemm, arguments.scales_offset, arguments.scale_feeds);
+    const auto describe = [&](hopper::ScaleFeed& feed, const Blocks& blocks, const void* data, i64 size,
+                              u32 otherwise) {
+        feed.data = static_cast<const char*>(data);
+        feed.row_bytes = blocks.row_stride * size;
+        feed.k_bytes = blocks.k_stride * size;
+        feed.batch_bytes = blocks.stride * size;
+        feed.otherwise = otherwise;
+        feed.rows = static_cast<u32>(feed.of_b ? gemm.n : gemm.m);
+        feed.row_shift = blocks.present() ? lesser<u8>(blocks.row_shift, 31) : 31;
+        feed.k_shift = lesser<u8>(blocks.k_shift, 31);
+    };
+    auto& [first, second] = arguments.scale_feeds;
+    const Blocks& a = gemm.a_blocks;
+    if (config.math == hopper::Math::weights) {
+        const u32 ones = gemm.a.type == Type::e2m1 ? 0x7f7f'7f7f : gemm.b.type == Type::f16 ? 0x3c00'3c00 : 0x3f80'3f80;
+        describe(first, a, a.scales, size_of(a.type), ones);
+        describe(second, a, a.zeros, 1, usual_zero_point * 0x0101'0101);
+    } else {
+        describe(first, a, a.scales, sizeof(float), bits_as<u32>(1.0F));
+        describe(second, gemm.b_blocks, gemm.b_blocks.scales, sizeof(float), bits_as<u32>(1.0F));
+    }
 }
 
 } // namespace
@@ -153,16 +187,23 @@ void fill_arguments(Arguments& arguments, const Driver& driver, const Config& co
                     const HopperGrid& grid, const HopperMemory& memory, u32 band, PaddedInputs padded) {
     const Gemm& gemm = arguments.gemm;
     band = band > 0 ? band : natural_band(config, launch, grid);
-    arguments.schedule = Schedule::of(grid.tiles_m, grid.tiles_n, static_cast<u32>(gemm.batch), grid.splits, band);
+    // `hopper::Routing` takes only the tiles along m from the schedule.
+    arguments.schedule =
+        gemm.grouping == Grouping::columns
+            ? Schedule::of(grid.tiles_m, 1, 1, 1, 1)
+            : Schedule::of(grid.tiles_m, grid.tiles_n, static_cast<u32>(gemm.batch), grid.splits, band);
     arguments.k_steps = Partition::of(grid.steps, grid.splits * launch.cluster_k);
     arguments.clusters = grid.clusters;
     arguments.tiles_n = static_cast<u32>(ceil_div(gemm.n, config.tile_n));
-    describe_memory(arguments, memory);
+    static_cast<hopper::Memory&>(arguments) = memory;
     describe_cluster(arguments, launch);
 
     map_input(arguments, driver, config, 0, padded[0]);
     map_input(arguments, driver, config, 1, padded[1]);
     describe_caching(arguments, config, launch, grid);
+    if (config.has_scales()) {
+        describe_scales(arguments, config);
+    }
     describe_exits(arguments, driver, config);
     arguments.in_place = launch.cluster_k == 1 && finishes_in_place(config, gemm);
     arguments.reads_early =

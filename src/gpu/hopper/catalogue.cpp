@@ -35,7 +35,7 @@ constexpr const char* waits = "";
 
 constexpr const char* entry_point = R"(#include "kernels/hopper/config.hpp"
 namespace tesselt::hopper {{
-constexpr Config config{{Math{{{}}}, {}, {}, {}, {}, {}}};
+constexpr Config config{{Math{{{}}}, {}, {}, {}, {}, {}, {}, {}}};
 }}
 #include "kernels/hopper/kernel.hpp"
 using namespace tesselt::hopper;
@@ -46,8 +46,9 @@ std::vector<KernelSource> sources_of(std::span<const hopper::Config> configs) {
     std::vector<KernelSource> sources;
     for (const hopper::Config& config : configs) {
         const std::string name = kernel_name(config);
-        const std::string text = fmt::format(entry_point, static_cast<int>(config.math), config.tile_m, config.tile_n,
-                                             config.groups, config.teams, config.converts, name);
+        const std::string text =
+            fmt::format(entry_point, static_cast<int>(config.math), config.tile_m, config.tile_n, config.groups,
+                        config.teams, config.converts, config.grouped, config.gated, name);
         sources.push_back({name, waits + wgmma_macros(config.tile_n) + text, sizeof(hopper::Arguments), true});
     }
     return sources;

@@ -13,8 +13,8 @@ constexpr int most_inbox_bytes = 192 * 1024;
 
 class ConfigList {
 public:
-    ConfigList(std::vector<Config>& configs, Math math, bool converts)
-        : configs_(configs), math_(math), converts_(converts) {}
+    /// The design has all but the tile and the warpgroups.
+    ConfigList(std::vector<Config>& configs, const Config& design) : configs_(configs), design_(design) {}
 
     /// Tiles that all the multiplying warpgroups share.
     const ConfigList& shared(int tile_m, std::initializer_list<int> widths) const {
@@ -29,20 +29,22 @@ public:
 private:
     const ConfigList& add(int tile_m, std::initializer_list<int> widths, int groups, int teams) const {
         for (const int tile_n : widths) {
-            configs_.push_back({math_, tile_m, tile_n, groups, teams, converts_});
+            configs_.push_back(
+                {design_.math, tile_m, tile_n, groups, teams, design_.converts, design_.grouped, design_.gated});
         }
         return *this;
     }
 
     std::vector<Config>& configs_;
-    Math math_;
-    bool converts_;
+    Config design_;
 };
 
 std::vector<Config> list_configs() {
     std::vector<Config> all;
-    const auto direct = [&](Math math) { return ConfigList(all, math, false); };
-    const auto converting = [&](Math math) { return ConfigList(all, math, true); };
+    const auto direct = [&](Math math) { return ConfigList(all, {math, 0, 0, 0, 0}); };
+    const auto converting = [&](Math math) { return ConfigList(all, {math, 0, 0, 0, 0, true}); };
+    const auto grouped = [&](Math math) { return ConfigList(all, {math, 0, 0, 0, 0, false, true}); };
+    const auto gated = [&](Math math) { return ConfigList(all, {math, 0, 0, 0, 0, false, true, true}); };
     direct(Math::b16)
         .shared(64, {8, 16, 32, 48, 64, 96, 128})
         .shared(128, {32, 64, 88, 112, 128, 144, 160, 176, 192, 200, 224, 256})
@@ -59,6 +61,12 @@ std::vector<Config> list_configs() {
     direct(Math::tf32).shared(64, {16, 64}).shared(128, {64, 128, 192, 256}).alternating(128, {128});
     converting(Math::tf32).shared(64, {32}).shared(128, {128}).shared(256, {128});
     converting(Math::f32).shared(64, {32, 64}).shared(128, {64, 96, 128});
+    grouped(Math::b16).shared(128, {16, 64, 128, 256}).shared(256, {128});
+    grouped(Math::f8_scaled).shared(64, {8, 16, 32, 64}).shared(128, {32, 64, 128, 160});
+    grouped(Math::weights).shared(64, {8, 16}).shared(128, {8, 16, 32, 64, 128, 256});
+    gated(Math::b16).shared(64, {8, 32, 64}).shared(128, {64, 128});
+    gated(Math::f8_scaled).shared(64, {16}).shared(128, {64, 96});
+    gated(Math::weights).shared(64, {16}).shared(128, {64, 128});
     return all;
 }
 
@@ -72,7 +80,7 @@ std::vector<Config> list_further_configs() {
         const int from = kernel_name(narrower) == kernel_name(previous) ? previous.tile_n : 0;
         const int step = config.math == Math::i8 ? 16 : 8; // What wgmma allows.
         narrower.tile_n = greater(from + step, hopper::most_chunk_columns);
-        for (; !config.converts && narrower.tile_n < config.tile_n; narrower.tile_n += step) {
+        for (; !config.converts && !config.grouped && narrower.tile_n < config.tile_n; narrower.tile_n += step) {
             further.push_back(narrower);
         }
         previous = config;
@@ -100,7 +108,7 @@ std::vector<HopperLaunch> hopper_launches(const Config& config) {
             launch.cluster_k = greater(parts, 1);
             launch.spreads = parts == spread;
 
-            const bool splits = config.teams == 1 && inbox_bytes(config, launch) <= most_inbox_bytes;
+            const bool splits = config.splits_k() && inbox_bytes(config, launch) <= most_inbox_bytes;
             if (parts == 1 || splits) {
                 launches.push_back(launch);
             }
@@ -110,6 +118,9 @@ std::vector<HopperLaunch> hopper_launches(const Config& config) {
     if (config.most_resident_blocks() > 1) {
         add({.resident = config.most_resident_blocks()}, {1});
     }
+    if (config.math == Math::weights && config.most_resident_blocks() > 1) {
+        add({.resident = config.most_resident_blocks()}, {2, 3, 4, 6, 8});
+    }
     if (config.math == Math::f32) { // Its loads are a sixth of the others' for each wgmma, and need no sharing.
         add({.repacks = true}, {1, 2, 4, spread});
     } else if (config.tile_n >= 32) {
@@ -118,8 +129,7 @@ std::vector<HopperLaunch> hopper_launches(const Config& config) {
     }
     if (config.tile_n >= 32 && !config.converts) {
         add({2, 2}, {1, 2});
-
-        if (config.tile_m * config.tile_n <= 128 * 128) {
+        if (config.tile_m * config.tile_n <= 128 * 128 && !config.grouped) {
             add({1, 3}, {1});
             add({1, 4}, {1});
             add({4, 1}, {1});
@@ -131,11 +141,14 @@ std::vector<HopperLaunch> hopper_launches(const Config& config) {
 }
 
 std::string kernel_name(const Config& config) {
-    constexpr std::array maths{"b16", "f8", "f8fast", "i8", "tf32", "f32"};
+    constexpr std::array maths{"b16", "f8", "f8fast", "i8", "tf32", "f32", "f8s", "wq"};
     using std::to_string;
     return std::string("hopper_") + maths.at(static_cast<std::size_t>(config.math)) + '_' + to_string(config.tile_m) +
            'x' + to_string(config.tile_n) + 'x' + to_string(config.tile_k()) + (config.teams > 1 ? "_pp" : "") +
-           (config.converts && config.math != Math::f32 ? "_cv" : "");
+           (config.converts && config.math != Math::f32 ? "_cv" : "") +
+           (config.gated                             ? "_gate"
+            : config.grouped && !config.has_scales() ? "_g"
+                                                     : "");
 }
 
 std::string solution_name(const std::string& kernel, const HopperLaunch& launch) {

@@ -20,6 +20,7 @@ struct HopperLaunch {
         false; ///< Math::f32: unaligned inputs go through the workspace, although its converter could take them.
 
     [[nodiscard]] int cluster_size() const { return cluster_m * cluster_n * cluster_k; }
+    [[nodiscard]] bool splits_k() const { return spreads || cluster_k > 1; }
 };
 
 /// The shared memory in which a block receives sums from the others that split K with it.
@@ -35,7 +36,8 @@ std::span<const hopper::Config> further_hopper_configs();
 
 std::vector<HopperLaunch> hopper_launches(const hopper::Config& config);
 
-/// Such as "hopper_b16_128x256x64". "_pp" follows if two teams take turns, and "_cv" if it converts its operands.
+/// Such as "hopper_b16_128x256x64". "_pp" follows if two teams take turns, "_cv" if it converts its operands, "_gate"
+/// if it is gated, and "_g" if all that sets it apart is that it takes groups.
 std::string kernel_name(const hopper::Config& config);
 
 /// The kernel's name, then any of "_c2x1" (cluster), "_k4" (K split in the cluster), "_sk" (spread), "_rp" (repacks)

@@ -31,6 +31,10 @@ constexpr float arriving_line_us = 8.04e-5F;
 constexpr float padded_slab_us = 0.014F;
 constexpr float padded_line_us = 0.000923F;
 
+// Expanding weights, for each of them: in a whole SM, and in one warpgroup.
+constexpr float expanded_us = 1.1e-5F;
+constexpr float lone_expanded_us = 2.4e-5F;
+
 // The converter.
 constexpr float converter_step_us = 0.191F;
 constexpr float gathered_line_us = 0.000664F;
@@ -85,7 +89,7 @@ template <class... Times> float slowest(Times... times) {
 }
 
 L2Load l2_load(const Input& input, i64 rows, int tile_rows = 0) {
-    const i64 pitch = (input.ld | (input.k_major ? 0 : tile_rows)) * size_of(input.type);
+    const i64 pitch = bytes_of(input.type, input.ld | (input.k_major ? 0 : tile_rows));
     const bool whole_lines = pitch % line_bytes == 0;
     const float weight = !is_mappable(input) ? gathered_factor
                          : whole_lines       ? 1
@@ -111,6 +115,12 @@ struct Lines {
         count = input.k_major ? used : slabs * config.tile_k();
         cache_lines = std::max(count * std::min<i64>(input.ld * size, line_bytes) / line_bytes, 1.0F);
         l2 = l2_load(input, rows, rows > tile_rows ? tile_rows : 0);
+        if (config.math == Math::weights) {
+            const float lines = static_cast<float>(config.tile_k() * bits_of(input.type)) / (8 * line_bytes);
+            count *= lines;
+            cache_lines *= lines;
+            l2.once_us *= lines;
+        }
         converter_us = (input.k_major ? tile_rows : round_up(tile_rows * size, line_bytes) / size) *
                        ((gathered ? gathered_line_us : 0) + (transposed ? transposed_line_us : 0));
         padding_us = !input.k_major && !gathered && slabs > 1 && rows * size % line_bytes != 0 ? padded_slab_us : 0;
@@ -153,24 +163,31 @@ float epilogue_us(const Config& config, const HopperLaunch& launch, const Gemm& 
 }
 
 float multiply_us(const Config& config) {
+    if (config.math == Math::weights) {
+        return config.a_rows() * config.tile_k() * slowest(expanded_us, config.tile_n * unit_us * promoted_factor / 64);
+    }
     // A wgmma narrower than 64 waits for shared memory to deliver A.
     const float width = std::max<float>(config.tile_n, 32 + config.tile_n / 2.0F);
-    return config.tile_m * width * unit_us *
-           (config.math == Math::f32  ? split_f32_factor
-            : config.math == Math::f8 ? promoted_factor
-                                      : 1);
+    return config.a_rows() * width * unit_us *
+           (config.math == Math::f32 ? split_f32_factor
+            : config.promotes_fp8()  ? promoted_factor
+                                     : 1);
 }
 
 /// A step of a block that has the SM to itself, with `multiply` of work for the tensor cores.
 float lone_step_us(const Config& config, float multiply, bool unqueued) {
     const float own = multiply / config.groups;
-    return config.math == Math::f32                                 ? split_f32_step_us + own
-           : unqueued || config.converts || config.math == Math::f8 ? unqueued_step_us + own
-                                                                    : least_step_us;
+    if (config.math == Math::weights) {
+        return lone_expanded_us * config.a_rows() / config.groups * config.tile_k();
+    }
+    return config.math == Math::f32                               ? split_f32_step_us + own
+           : unqueued || config.converts || config.promotes_fp8() ? unqueued_step_us + own
+                                                                  : least_step_us;
 }
 
 float memory_us(const Gemm& gemm, const Hardware& hardware) {
-    const float read_bytes = static_cast<float>(gemm.m + gemm.n) * gemm.k * size_of(gemm.a.type);
+    const float read_bytes =
+        static_cast<float>(gemm.a_rows() * bits_of(gemm.a.type) + gemm.n * bits_of(gemm.b.type)) * gemm.k / 8;
     const float written_bytes =
         static_cast<float>(gemm.m) * gemm.n * size_of(gemm.d.type) * (gemm.aux.present() ? 2 : 1);
     return gemm.batch * (read_bytes + write_factor * written_bytes) /
@@ -202,7 +219,7 @@ RoughTraffic rough_traffic(const Gemm& gemm, const Hardware& hardware) {
 
 double estimate_us(const Config& config, const HopperLaunch& launch, const Gemm& gemm, const HopperGrid& grid,
                    const HopperMemory& memory, const Hardware& hardware) {
-    const Lines a(config, gemm.a, gemm.m, config.tile_m, false);
+    const Lines a(config, gemm.a, gemm.a_rows(), config.a_rows(), false);
     const Lines b(config, gemm.b, gemm.n, config.tile_n, true);
     const int size = launch.cluster_size();
     const float resident_blocks = std::min(grid.clusters, resident_clusters(launch, gemm, hardware)) * size;

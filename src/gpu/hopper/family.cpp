@@ -6,59 +6,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <utility>
 
 namespace tesselt::gpu {
 namespace {
 
 using hopper::Config;
 using hopper::Math;
-
-/// TMA's coordinates are signed 32-bit numbers, and a cluster's tiles may reach past the edge.
-constexpr i64 most_extent = (i64{1} << 31) - 4096;
-
-/// TMA's strides are below 2^40 bytes.
-constexpr int stride_bits = 38;
-
-constexpr u32 type_bit(Type type) { return 1U << static_cast<u32>(type); }
-
-constexpr u32 refused_types = [] {
-    u32 bits = 0;
-    for (u8 type = 0; type <= static_cast<u8>(Type::c64); ++type) {
-        bits |= hopper::epilogue_takes(Type{type}) ? 0 : type_bit(Type{type});
-    }
-    return bits;
-}();
-
-/// Why no kernel of this family takes the problem, whatever its inputs' types.
-const char* problem_misfit(const Gemm& gemm) {
-    if (!gemm.plain() || gemm.invariant) {
-        return "it takes only plain problems";
-    }
-    if (gemm.k == 0) {
-        return "there is nothing to multiply";
-    }
-    const i64 strides = gemm.a.ld | gemm.a.stride | gemm.b.ld | gemm.b.stride | gemm.d.col | gemm.d.stride |
-                        gemm.aux.col | gemm.aux.stride;
-    if (greater(greater(gemm.m, gemm.n), greater(gemm.k, gemm.batch)) > most_extent || strides >> stride_bits != 0) {
-        return "a size or a stride is beyond TMA's range";
-    }
-    if (gemm.m > 1 && (gemm.d.row != 1 || gemm.c.row != 1 || (gemm.aux.present() && gemm.aux.row != 1))) {
-        return "C, D and the auxiliary matrix are not all in one order";
-    }
-    if (((type_bit(gemm.d.type) | type_bit(gemm.c.type) | type_bit(gemm.aux.type) | type_bit(gemm.bias.type)) &
-         refused_types) != 0) {
-        return "its epilogue takes neither f64 nor FNUZ types";
-    }
-    return gemm.bias_use == Bias::gradient_d && gemm.epilogue_type != Type::f32 ? "it sums bias gradients in f32 only"
-                                                                                : nullptr;
-}
-
-/// Promoting FP8 sums is always allowed, so those kernels serve fast accumulation too.
-bool serves(Math kernel, Math wanted) { return kernel == wanted || (kernel == Math::f8 && wanted == Math::f8_fast); }
-
-bool rewrites_inputs(const Config& config, const Gemm& gemm) {
-    return needs_rewriting(config, gemm.a, false) || needs_rewriting(config, gemm.b, true);
-}
 
 /// A kernel with no converter has `Repack` rewrite its inputs.
 bool repacks(const HopperSolution& solution, const Gemm& gemm) {
@@ -69,24 +24,6 @@ std::optional<RepackPlan> plan_repack(const Config& config, const Gemm& gemm, st
     const bool transposes = !config.converts;
     return Repack::plan(gemm, {transposes && config.must_be_k_major(false), transposes && config.must_be_k_major(true)},
                         workspace_bytes);
-}
-
-const char* solution_misfit(const HopperSolution& solution, const Gemm& gemm) {
-    const Config& config = solution.config;
-    const auto math = hopper_math(gemm);
-    if (!math || !serves(config.math, *math)) {
-        return "it multiplies other types, or to another precision";
-    }
-    if (config.converts && config.math != Math::f32 && !rewrites_inputs(config, gemm)) {
-        return "the inputs need no converting";
-    }
-    if (solution.launch.repacks && is_mappable(gemm.a) && is_mappable(gemm.b)) {
-        return "the inputs need no repacking";
-    }
-    if (solution.launch.resident > 1 && gemm.batch == 1) { // With few blocks, the GPU spreads them unevenly.
-        return "blocks share an SM only in a batch";
-    }
-    return problem_misfit(gemm);
 }
 
 class HopperFamily final : public Solver {
@@ -106,7 +43,7 @@ public:
 
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) const override {
         const HopperSolution& solution = solutions_[choice.id];
-        if (const char* misfit = solution_misfit(solution, gemm)) {
+        if (const char* misfit = solution_misfit(solution.config, solution.launch, gemm)) {
             return {misfit};
         }
         if (!repacks(solution, gemm)) {
@@ -128,8 +65,11 @@ public:
 
     void propose(const Gemm& gemm, std::size_t workspace_bytes, Shortlist& shortlist) const override {
         const auto math = hopper_math(gemm);
-        if (!math || problem_misfit(gemm) != nullptr) {
+        if (!math || problem_misfit(gemm, *math) != nullptr) {
             return;
+        }
+        if (needs_grouped_kernel(gemm, *math)) {
+            return propose_grouped(gemm, *math, workspace_bytes, shortlist);
         }
         const Config any{*math, 0, 0, 1, 1, *math == Math::f32};
         const bool rewrites =
@@ -169,13 +109,40 @@ private:
         const std::string name = kernel_name(config);
         const KernelId kernel = driver.kernel(name);
         for (const HopperLaunch& launch : hopper_launches(config)) {
-            if (proposed) {
+            if (config.grouped) {
+                grouped_.push_back(static_cast<u32>(solutions_.size()));
+            } else if (proposed) {
                 add_to_sieves(config, launch);
             }
             solutions_.push_back({config, launch, kernel});
             infos_.push_back({solution_name(name, launch), name, config.tile_m * launch.cluster_m,
                               config.tile_n * launch.cluster_n, config.tile_k(), deepest_pipeline(config, launch),
                               launch.spreads ? 0 : launch.cluster_k});
+        }
+    }
+
+    /// These kernels are few enough for the cost model to price all that might win.
+    void propose_grouped(const Gemm& gemm, Math math, std::size_t workspace_bytes, Shortlist& shortlist) const {
+        const i64 columns = typical_columns(gemm);
+        const bool has_tiles_enough = gemm.m * gemm.n > i64{gemm.unit_limit} * 128 * 128;
+        std::array<std::pair<double, u32>, picks> best;
+        best.fill({HUGE_VAL, 0});
+        for (const u32 id : grouped_) {
+            const auto& [config, launch, kernel] = solutions_[id];
+            if (config.math != math || config.gated != gemm.gated || config.tile_n > greater<i64>(4 * columns, 32) ||
+                8 * config.tile_n < lesser<i64>(columns, 512) || (has_tiles_enough && launch.splits_k())) {
+                continue;
+            }
+            if (const Fit fit = product_.fit(solutions_[id], {}, gemm, workspace_bytes);
+                fit && fit.us < best.back().first && solution_misfit(config, launch, gemm) == nullptr) {
+                best.back() = {fit.us, id};
+                std::ranges::sort(best);
+            }
+        }
+        for (const auto& [us, id] : best) {
+            if (us < HUGE_VAL) {
+                shortlist.add(id);
+            }
         }
     }
 
@@ -189,7 +156,8 @@ private:
         }
     }
     [[nodiscard]] int deepest_pipeline(const Config& config, const HopperLaunch& launch) const {
-        const int stage_bytes = (config.tile_m + config.tile_n) * hopper::line_bytes;
+        const int stage_bytes =
+            config.a_rows() * hopper::line_bytes + config.tile_n * config.tile_k() * config.element_bytes();
         return std::min(hardware_.shared_bytes_per_block / launch.resident / stage_bytes, hopper::most_stages);
     }
 
@@ -198,16 +166,11 @@ private:
     Repack repack_;
     std::vector<HopperSolution> solutions_;
     std::vector<SolutionInfo> infos_;
+    std::vector<u32> grouped_; ///< The solutions of kernels that can take groups.
     std::array<Sieves, static_cast<std::size_t>(Math::f32) + 1> sieves_;
 };
 
 } // namespace
-
-bool is_hopper_territory(const Gemm& gemm) {
-    const int size = size_of(gemm.a.type);
-    return (size == 2 || (size == 1 && gemm.a.k_major && gemm.b.k_major)) && is_mappable(gemm.a) &&
-           is_mappable(gemm.b) && gemm.batch == 1 && gemm.bias_use != Bias::gradient_d;
-}
 
 std::unique_ptr<Solver> make_hopper_family(const Driver& driver) { return std::make_unique<HopperFamily>(driver); }
 

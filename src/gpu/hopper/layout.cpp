@@ -1,6 +1,7 @@
 #include "gpu/hopper/layout.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace tesselt::gpu {
 namespace {
@@ -15,16 +16,14 @@ constexpr u32 swizzle_period = 8 * line_bytes;
 /// The system keeps this much shared memory for each resident block.
 constexpr u32 reserved_bytes = 1024;
 
-/// Below this K, a loop of FMAs rounds so few times that the split into bf16 parts is no more accurate.
-constexpr i64 least_split_k = 128;
-
-bool is_ocp_fp8(Type type) { return type == Type::e4m3 || type == Type::e5m2; }
-
 hopper::OperandStage place_operand(const Config& config, const Input& input, u32 rows, u32& end) {
     hopper::OperandStage place{};
     const auto tile_k = static_cast<u32>(config.tile_k());
     place.offset = end;
-    place.slabs = input.k_major ? 1 : ceil_div(rows, tile_k);
+    const auto line_bits = static_cast<u32>(8 * line_bytes);
+    place.slabs = !input.k_major                 ? ceil_div(rows, tile_k)
+                  : config.math == Math::weights ? ceil_div(tile_k * bits_of(input.type), line_bits)
+                                                 : 1;
     place.lines = input.k_major ? rows : tile_k;
     place.gathered = !is_mappable(input);
     end += round_up(place.slabs * place.lines, config.converts ? 32U : 8U) * line_bytes;
@@ -33,7 +32,7 @@ hopper::OperandStage place_operand(const Config& config, const Input& input, u32
 
 void lay_out_stage(const Config& config, const Gemm& gemm, HopperMemory& memory) {
     u32 end = 0;
-    memory.a = place_operand(config, gemm.a, config.tile_m, end);
+    memory.a = place_operand(config, gemm.a, config.a_rows(), end);
     memory.b = place_operand(config, gemm.b, config.tile_n, end);
     if (config.math == Math::f32) {
         memory.low_parts_offset = end;
@@ -42,6 +41,12 @@ void lay_out_stage(const Config& config, const Gemm& gemm, HopperMemory& memory)
     for (hopper::OperandStage* place : {&memory.a, &memory.b}) {
         place->spill_offset = end;
         end += place->gathered ? round_up(place->slabs * place->lines, 32U) * 16 : 0;
+    }
+    if (config.has_scales()) {
+        hopper::ScaleFeed feeds[2];
+        place_scales(config, gemm, end, feeds);
+        memory.scales_offset = end;
+        end += feeds[0].bytes + feeds[1].bytes;
     }
     memory.stage_bytes = round_up(end, swizzle_period);
 }
@@ -52,39 +57,38 @@ void lay_out_vectors(const Config& config, const Gemm& gemm, HopperMemory& memor
             const bool by_row = hopper::epilogue_vector(gemm, which).row != 0;
             memory.vector_offsets[which] = memory.vectors_bytes;
             memory.vectors_bytes +=
-                4 * (by_row ? config.group_rows() : config.chunks_across() * config.chunk_columns());
+                4 * (by_row ? config.a_rows() / config.groups : config.chunks_across() * config.chunk_columns());
         }
     }
 }
 
+/// The unrolled epilogue multiplies its scales together first, and fuses them with the bias.
+bool rounds_alike_in_place(const Gemm& gemm) {
+    float alpha = 0;
+    std::memcpy(&alpha, gemm.alpha.bytes, sizeof alpha);
+    return !gemm.scale_a.present() && !gemm.scale_b.present() &&
+           (gemm.bias_use != Bias::add || (alpha == 1 && !gemm.device_scalars));
+}
+
 } // namespace
 
-std::optional<Math> hopper_math(const Gemm& gemm) {
-    const Type a = gemm.a.type;
-    const Type b = gemm.b.type;
-    if (a != gemm.a.rounded || b != gemm.b.rounded) {
-        return std::nullopt;
-    }
-    if (is_ocp_fp8(a) && is_ocp_fp8(b)) {
-        const bool fast = gemm.precision == Precision::fast_accumulate;
-        return fast ? Math::f8_fast : Math::f8;
-    }
-    if (a != b) {
-        return std::nullopt;
-    }
-    if (a == Type::f16 || a == Type::bf16) {
-        return Math::b16;
-    }
-    if (a == Type::i8) {
-        return Math::i8;
-    }
-    if (a == Type::f32 && gemm.precision == Precision::tf32) {
-        return Math::tf32;
-    }
-    if (a == Type::f32 && gemm.precision == Precision::standard && gemm.k >= least_split_k) {
-        return Math::f32;
-    }
-    return std::nullopt;
+void place_scales(const Config& config, const Gemm& gemm, u32 offset, hopper::ScaleFeed (&feeds)[2]) {
+    const bool weights = config.math == Math::weights;
+    const bool long_blocks = gemm.a.type == Type::u4 &&
+                             (!gemm.a_blocks.present() || i64{1} << gemm.a_blocks.k_shift >= hopper::long_block_k);
+    const auto tile_k = static_cast<u32>(config.tile_k());
+    const u32 line_k = weights && !long_blocks ? hopper::run_k : lesser<u32>(tile_k, hopper::long_block_k);
+    const auto place = [&](hopper::ScaleFeed& feed, int rows, u8 word_shift) {
+        feed.offset = offset;
+        feed.word_shift = word_shift;
+        feed.line_k = line_k;
+        feed.line_pitch = 4 * rows >> word_shift;
+        feed.bytes = tile_k / line_k * feed.line_pitch;
+        offset += feed.bytes;
+    };
+    place(feeds[0], config.a_rows(), !weights ? 0 : gemm.a.type == Type::e2m1 ? 2 : 1);
+    place(feeds[1], !weights ? config.tile_n : gemm.a.type == Type::u4 ? config.a_rows() : 0, weights ? 2 : 0);
+    feeds[1].of_b = !weights;
 }
 
 u8 choose_recipe(const Config& config, const Gemm& gemm) {
@@ -121,13 +125,19 @@ bool finishes_in_place(const Config& config, const Gemm& gemm) {
     const bool bias_fits =
         gemm.bias_use == Bias::add ? gemm.bias.row != 0 : gemm.bias_use != Bias::gradient_d || gradient;
     const bool scales_fit = !gemm.alpha_vector.present() &&
-                            (!gemm.scale_b.present() || (config.narrows_in_place() && config.math != Math::b16));
+                            (!gemm.scale_b.present() || (config.narrows_in_place() && config.element_bytes() == 1));
     if (!config.stages_results() || !scalars_fit || !bias_fits || !scales_fit || gemm.epilogue_type != gemm.sum_type) {
         return false;
     }
     const bool reads_c = gemm.c.data != nullptr;
     if (reads_c && !config.reads_in_place()) {
         return false;
+    }
+    if (gemm.invariant && (reads_c || !rounds_alike_in_place(gemm))) {
+        return false;
+    }
+    if (gemm.gated) {
+        return gemm.d.type == gemm.sum_type || is_staged(config, gemm.d.type);
     }
     if (gemm.d.type == gemm.sum_type) {
         return gemm.activation == Activation::none && gemm.aux_use == Aux::none &&
@@ -146,7 +156,7 @@ bool finishes_in_place(const Config& config, const Gemm& gemm) {
 
 HopperMemory lay_out_memory(const Config& config, const HopperLaunch& launch, const Gemm& gemm, const HopperGrid& grid,
                             const Hardware& hardware) {
-    HopperMemory memory;
+    HopperMemory memory{};
     lay_out_stage(config, gemm, memory);
     const bool finishes = grid.splits == 1; // Otherwise the epilogue runs in another kernel.
     if (finishes) {
@@ -155,7 +165,9 @@ HopperMemory lay_out_memory(const Config& config, const HopperLaunch& launch, co
     const auto multipliers = static_cast<u32>(config.multipliers());
     const u32 per_slot = multipliers * hopper::slot_bytes;
     const u32 share = (hardware.shared_bytes_per_block + reserved_bytes) / launch.resident - reserved_bytes;
-    u32 room = share - hopper::stages_offset - multipliers * memory.vectors_bytes;
+    const u32 routing_bytes =
+        gemm.grouping == Grouping::columns ? static_cast<u32>(gemm.batch) * hopper::route_bytes : 0;
+    u32 room = share - hopper::stages_offset - multipliers * memory.vectors_bytes - routing_bytes;
     if (finishes &&
         (is_staged(config, gemm.d.type) || (gemm.aux_use == Aux::output && is_staged(config, gemm.aux.type)))) {
         // Slots come before stages only while the pipeline stays deep.
@@ -165,8 +177,10 @@ HopperMemory lay_out_memory(const Config& config, const HopperLaunch& launch, co
 
     // A small inbox has its own place, so that a block can send its sums without asking whether the others are done.
     const u32 inbox = inbox_bytes(config, launch);
-    const u32 useful_stages =
-        std::clamp<u64>(u64{grid.unit_steps} * (launch.cluster_k > 1 ? 1 : grid.waves), 2, hopper::most_stages);
+    const u64 block_steps = gemm.grouping != Grouping::none
+                                ? hopper::most_stages
+                                : u64{grid.unit_steps} * (launch.cluster_k > 1 ? 1 : grid.waves);
+    const u32 useful_stages = std::clamp<u64>(block_steps, 2, hopper::most_stages);
     const bool own_inbox = inbox <= room / 8 || inbox + useful_stages * memory.stage_bytes <= room;
     if (inbox > room) {
         return memory;
@@ -186,7 +200,7 @@ HopperMemory lay_out_memory(const Config& config, const HopperLaunch& launch, co
     memory.slots_offset = take(memory.slots * per_slot);
     memory.inbox_offset = own_inbox ? take(inbox) : hopper::stages_offset;
     memory.vectors_offset = take(multipliers * memory.vectors_bytes);
-
+    memory.routing_offset = take(routing_bytes);
     memory.bytes = end;
     return memory;
 }

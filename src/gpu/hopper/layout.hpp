@@ -2,19 +2,10 @@
 #pragma once
 
 #include "gpu/driver.hpp"
-#include "gpu/hopper/config.hpp"
+#include "gpu/hopper/scope.hpp"
 #include "kernels/hopper/arguments.hpp"
 
-#include <array>
-#include <optional>
-
 namespace tesselt::gpu {
-
-/// The class of kernels that multiplies these inputs, if this family has one.
-std::optional<hopper::Math> hopper_math(const Gemm& gemm);
-
-/// Whether TMA can load the input. If not, threads gather it.
-inline bool is_mappable(const Input& input) { return input.alignment >= 16; }
 
 /// Whether TMA can store a 16-bit result. It writes whole 16-byte pieces.
 inline bool is_mappable(const Gemm& gemm, const View& view) {
@@ -27,11 +18,6 @@ bool finishes_in_place(const hopper::Config& config, const Gemm& gemm);
 
 /// The quickest `hopper::Recipe` that covers the epilogue. Until pointers are bound, beta counts as 0.
 u8 choose_recipe(const hopper::Config& config, const Gemm& gemm);
-
-/// Whether an input must be realigned or transposed, by a converter or by `Repack`, before this kernel can multiply it.
-inline bool needs_rewriting(const hopper::Config& config, const Input& input, bool is_b) {
-    return !is_mappable(input) || (!input.k_major && config.must_be_k_major(is_b));
-}
 
 /// Whether a result of this type goes through shared memory.
 inline bool is_staged(const hopper::Config& config, Type type) {
@@ -55,22 +41,15 @@ struct HopperGrid {
     u32 unit_steps = 0; ///< The most that a block takes for one unit.
 };
 
-/// See `hopper::Arguments`.
-struct HopperMemory {
-    hopper::OperandStage a{};
-    hopper::OperandStage b{};
-    u32 low_parts_offset = 0;
-    u32 stage_bytes = 0;
-    u32 stages = 0; ///< 0 if too few fit.
-    u32 slots = 0;
-    u32 slots_offset = 0;
-    u32 inbox_offset = 0;
-    u32 vectors_offset = 0;
-    u32 vectors_bytes = 0;
-    std::array<u32, hopper::vector_count> vector_offsets{};
+/// Of a group of columns that is not empty, or of D.
+inline i64 typical_columns(const Gemm& gemm) {
+    return gemm.grouping == Grouping::columns ? ceil_div(gemm.n, gemm.batch) : gemm.n;
+}
 
-    u32 bytes = 0;
-};
+/// The places in a stage of the two `hopper::ScaleFeed`s, which begin at `offset`.
+void place_scales(const hopper::Config& config, const Gemm& gemm, u32 offset, hopper::ScaleFeed (&feeds)[2]);
+
+using HopperMemory = hopper::Memory;
 
 HopperMemory lay_out_memory(const hopper::Config& config, const HopperLaunch& launch, const Gemm& gemm,
                             const HopperGrid& grid, const Hardware& hardware);

@@ -3,6 +3,7 @@
 #include "gpu/hopper/cost_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tesselt::gpu {
 namespace {
@@ -14,6 +15,44 @@ constexpr i64 most_units = i64{1} << 27;
 Input row_sums(const Gemm& gemm, i64 tiles_n, const void* data) {
     const u8 alignment = gemm.m % 4 == 0 ? 16 : 4;
     return {data, gemm.m, gemm.m * tiles_n, Type::f32, Type::f32, false, false, false, alignment};
+}
+
+/// Only the device knows the groups' sizes. All but `clusters` is a guess, for the cost model.
+Fit lay_out_groups(const hopper::Config& config, const HopperLaunch& launch, const Gemm& gemm, u32 places,
+                   HopperGrid& grid) {
+    const bool columns = gemm.grouping == Grouping::columns;
+    const i64 most =
+        grid.tiles_m * (columns ? lesser(grid.tiles_n + gemm.batch - 1, gemm.n) : grid.tiles_n * gemm.batch);
+    if (most > most_units) {
+        return {"there are too many tiles"};
+    }
+    grid.units = static_cast<u32>(most);
+    if (columns) { // A group fills a tile at least. With several, it leaves a little of the last one empty.
+        constexpr double empty_share = 0.35;
+        const auto groups = static_cast<double>(lesser(gemm.batch, gemm.n));
+        const double tiles =
+            std::hypot(static_cast<double>(gemm.n) / groups / (config.tile_n * launch.cluster_n) + empty_share, 0.8);
+        grid.tiles_n = static_cast<u32>(greater(std::lround(tiles - empty_share), 1L));
+        grid.units = static_cast<u32>(lesser(static_cast<i64>(greater(tiles, 1.0) * groups * grid.tiles_m), most));
+    } else {
+        grid.steps = ceil_div(grid.steps, static_cast<u32>(gemm.batch));
+    }
+    grid.waves = ceil_div(grid.units, places);
+    grid.clusters = static_cast<u32>(lesser<i64>(most, places));
+    grid.unit_steps = grid.steps;
+    return {};
+}
+
+/// A strided batch that takes about as long as these groups.
+Gemm typical_batch(Gemm gemm) {
+    if (gemm.grouping == Grouping::columns) {
+        const i64 columns = typical_columns(gemm);
+        gemm.batch = lesser(gemm.batch, gemm.n);
+        gemm.n = columns;
+    } else {
+        gemm.k = ceil_div(gemm.k, gemm.batch);
+    }
+    return gemm;
 }
 
 } // namespace
@@ -29,7 +68,10 @@ Fit HopperProduct::fit(const HopperSolution& solution, Choice choice, const Gemm
     if (memory.stages == 0) {
         return {"shared memory is too small"};
     }
-    fit.us += estimate_us(solution.config, solution.launch, gemm, grid, memory, hardware_);
+    const auto estimate = [&](const Gemm& dense) {
+        return estimate_us(solution.config, solution.launch, dense, grid, memory, hardware_);
+    };
+    fit.us += gemm.grouping == Grouping::none ? estimate(gemm) : estimate(typical_batch(gemm));
     return fit;
 }
 
@@ -65,11 +107,16 @@ Fit HopperProduct::lay_out_grid(const HopperSolution& solution, Choice choice, c
     if (places == 0) {
         return {"its cluster is larger than the SMs that it may use"};
     }
+    const bool grouped = gemm.grouping != Grouping::none;
+    if ((launch.splits_k() || choice.split_k > 1) && (!config.splits_k() || grouped || gemm.invariant)) {
+        return {"K is not split by teams that take turns, nor with groups, a gate or batch invariance"};
+    }
+    if (grouped) {
+        return lay_out_groups(config, launch, gemm, places, grid);
+    }
     Fit passes;
     if (launch.spreads || choice.split_k > 1) {
-        passes = config.teams > 1
-                     ? Fit{"teams that take turns do not split K"}
-                     : split_through_workspace(choice, gemm, workspace_bytes, static_cast<u32>(places / tiles), grid);
+        passes = split_through_workspace(choice, gemm, workspace_bytes, static_cast<u32>(places / tiles), grid);
     } else if (gemm.bias_use == Bias::gradient_d) {
         const i64 tiles_n = ceil_div(gemm.n, config.tile_n);
         passes.us = sum_rows_.us(row_sums(gemm, tiles_n, nullptr), gemm.m, tiles_n, gemm.batch);

@@ -92,7 +92,7 @@ TESSELT_WIDEST_VECTORS void find_leaders(std::span<const Group> groups, const Sh
 
 void HopperSieve::add(u32 id, const hopper::Config& config, const HopperLaunch& launch, const Hardware& hardware) {
     // Those that split K share groups, so that a problem with tiles enough can pass them all by.
-    const bool splits = launch.spreads || launch.cluster_k > 1;
+    const bool splits = launch.splits_k();
     std::size_t& position = next_positions_[splits ? 1 : 0];
     if (position % lanes == 0) {
         position = ids_.size();
@@ -121,7 +121,7 @@ void HopperSieve::add(u32 id, const hopper::Config& config, const HopperLaunch& 
 
 void HopperSieve::propose(const Gemm& gemm, std::size_t workspace_bytes, const Hardware& hardware, int count,
                           Shortlist& shortlist) const {
-    const bool may_split = gemm.bias_use != Bias::gradient_d;
+    const bool may_split = gemm.bias_use != Bias::gradient_d && !gemm.invariant;
     const i64 steps = ceil_div(gemm.k, tile_k_);
     const i64 most_splits =
         std::min<u64>(steps / 2, workspace_bytes / (sizeof(float) * round_up(gemm.m, 4) * gemm.n * gemm.batch));

@@ -1,0 +1,56 @@
+// Arithmetic on words that hold several narrow values.
+#pragma once
+
+#include "kernels/common/numbers.hpp"
+
+namespace tesselt::ptx {
+
+/// Rounds two values to f16 or bf16 and packs them, `low` first in memory.
+template <Type type> TESSELT_FN u32 pack(float low, float high) {
+    u32 pair;
+    if constexpr (type == Type::f16) {
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    } else {
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    }
+    return pair;
+}
+
+/// Each hexadecimal digit of `selector` picks one of the eight bytes.
+TESSELT_FN u32 pick_bytes(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
+
+/// The word that begins `bits` % 32 bits into `low`.
+TESSELT_FN u32 funnel(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
+
+/// `word & mask | bits` in one instruction. With two constants, the compiler would use two.
+TESSELT_FN u32 masked_or(u32 word, u32 mask, u32 bits) {
+    asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(word) : "r"(mask), "r"(bits));
+    return word;
+}
+
+template <Type type> TESSELT_FN u32 subtract_pairs(u32 a, u32 b) {
+    if constexpr (type == Type::f16) {
+        asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    } else {
+        asm("sub.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    }
+    return a;
+}
+
+template <Type type> TESSELT_FN u32 multiply_pairs(u32 a, u32 b) {
+    if constexpr (type == Type::f16) {
+        asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    } else {
+        asm("mul.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    }
+    return a;
+}
+
+/// The two low bytes as a pair of f16.
+TESSELT_FN u32 widen_e4m3_pair(u32 bytes) {
+    u32 pair;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(static_cast<u16>(bytes)));
+    return pair;
+}
+
+} // namespace tesselt::ptx
