@@ -3,6 +3,7 @@
 #include "api/call_log.hpp"
 #include "core/fail.hpp"
 #include "core/normal_form.hpp"
+#include "core/shortcut.hpp"
 #include "select/select.hpp"
 #include "select/selector.hpp"
 
@@ -104,17 +105,22 @@ struct Plan::State {
     NormalForm form;
     Selection selection;
     bool direct; ///< Whether a call has nothing to do but launch, which the smallest products feel.
+    std::unique_ptr<const Shortcut> shortcut;
 
     State(const Problem& asked, const Options& options)
         : backend(&options.device.backend()), problem(asked), form(problem, backend->info()),
           selection(choose(*backend, selectable(form.gemm()), options)),
-          direct(!form.empty() && selection.fit.workspace_bytes == 0 && !logging_calls()) {}
+          direct(!form.empty() && selection.fit.workspace_bytes == 0 && !logging_calls()),
+          shortcut(direct ? Shortcut::make(*backend, selection.choice, problem, form.gemm()) : nullptr) {}
 };
 
 Plan::Plan(const Problem& problem, const Options& options) : state_(std::make_shared<const State>(problem, options)) {}
 
 void Plan::run(const Operands& operands, Stream stream) const {
     const State& state = *state_;
+    if (state.shortcut != nullptr && state.shortcut->try_run(operands)) {
+        return;
+    }
     const Gemm gemm = state.form.bind(operands);
     if (state.direct && is_as_planned(gemm, state.form.gemm())) {
         state.backend->launch(state.selection.choice, gemm, {}, stream);

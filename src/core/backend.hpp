@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -83,12 +84,17 @@ public:
 
 inline constexpr std::size_t workspace_alignment = 16;
 
+class Shortcut;
+
 class Backend : public Solver {
 public:
     [[nodiscard]] virtual const DeviceInfo& info() const = 0;
 
     /// Sets a few bytes of the device's memory to zero, in stream order.
     virtual void zero(void* data, std::size_t bytes, Stream stream) const = 0;
+
+    /// Null, unless the back end can gain from preparing this solution. Call it through `Shortcut::make`.
+    [[nodiscard]] virtual std::unique_ptr<const Shortcut> shortcut(Choice choice, const Gemm& gemm) const;
 
     [[nodiscard]] std::optional<std::uint32_t> find(std::int32_t index) const;
     [[nodiscard]] std::optional<std::uint32_t> find(std::string_view name) const;

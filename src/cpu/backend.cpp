@@ -1,5 +1,6 @@
 #include "cpu/backend.hpp"
 
+#include "cpu/groups.hpp"
 #include "cpu/instruction_sets.hpp"
 #include "cpu/model.hpp"
 #include "cpu/run.hpp"
@@ -7,6 +8,7 @@
 #include "cpu/threads.hpp"
 
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
@@ -44,6 +46,21 @@ bool has_few_tokens(const Gemm& gemm) {
     return tokens <= 32 || (tokens <= 256 && (k_major || greater(gemm.m, gemm.n) >= 2 * tokens));
 }
 
+/// Why a solution cannot run a problem that is not grouped, or null.
+const char* misfit_of(const Config& config, i64 parts, const Gemm& gemm) {
+    // Register tiles sum each element along k in order, wherever it lies, so only the stretches need to agree.
+    if (gemm.invariant && (config.family == Family::streamed || config.depth != 512 || parts > 1)) {
+        return "it sums in another order than batch invariance asks for";
+    }
+    if (config.family == Family::streamed && !has_few_tokens(gemm)) {
+        return "neither operand is small enough to be the tokens";
+    }
+    if (parts > 1 && parts > most_parts(gemm)) {
+        return gemm.gated ? "a gate cannot have K in parts" : "D is too large to keep for each part of K";
+    }
+    return nullptr;
+}
+
 class CpuBackend final : public Backend {
 public:
     CpuBackend(const InstructionSet& set, int threads)
@@ -58,18 +75,7 @@ public:
     [[nodiscard]] std::span<const SolutionInfo> solutions() const override { return solutions_; }
 
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t /*workspace_bytes*/) const override {
-        const Config& config = configs[choice.id];
-        const i64 parts = parts_for(choice, gemm);
-        if (!gemm.plain() || gemm.invariant) {
-            return {"it takes only plain problems"};
-        }
-        if (config.family == Family::streamed && !has_few_tokens(gemm)) {
-            return {"neither operand is small enough to be the tokens"};
-        }
-        if (parts > 1 && parts > most_parts(gemm)) {
-            return {"D is too large to keep for each part of K"};
-        }
-        return {nullptr, estimate_us(set_, config, parts, gemm)};
+        return gemm.grouping == Grouping::none ? fit_one(choice, gemm) : fit_one(choice, typical_group(gemm));
     }
 
     void propose(const Gemm& /*gemm*/, std::size_t /*workspace_bytes*/, Shortlist& shortlist) const override {
@@ -81,15 +87,47 @@ public:
     }
 
     void launch(Choice choice, const Gemm& gemm, Workspace /*workspace*/, Stream /*stream*/) const override {
+        if (gemm.grouping == Grouping::none) {
+            return launch_one(choice, gemm);
+        }
+        for_each_group(gemm, [&](const Gemm& group) { launch_one(choice_for(group, choice), group); });
+    }
+
+    [[nodiscard]] std::unique_ptr<const Shortcut> shortcut(Choice choice, const Gemm& gemm) const override {
+        return choice.split_k > 1 ? nullptr : small_shortcut(set_, configs[choice.id], gemm);
+    }
+
+    void zero(void* data, std::size_t bytes, Stream /*stream*/) const override { std::memset(data, 0, bytes); }
+
+private:
+    [[nodiscard]] Fit fit_one(Choice choice, const Gemm& gemm) const {
+        const Config& config = configs[choice.id];
+        const i64 parts = parts_for(choice, gemm);
+        const char* misfit = misfit_of(config, parts, gemm);
+        return {misfit, misfit != nullptr ? 0 : estimate_us(set_, config, parts, gemm)};
+    }
+
+    /// A solution was chosen for the typical group. One that is far from that takes whichever suits it clearly better.
+    [[nodiscard]] Choice choice_for(const Gemm& group, Choice planned) const {
+        const Fit as_planned = fit_one(planned, group);
+        Choice best = planned;
+        double least_us = as_planned ? 0.8 * as_planned.us : INFINITY;
+        for (std::uint32_t id = 0; id < configs.size() && configs[id].parts == 0; ++id) {
+            if (const Fit other = fit_one({id}, group); other && other.us < least_us) {
+                best = {id};
+                least_us = other.us;
+            }
+        }
+        return best;
+    }
+
+    void launch_one(Choice choice, const Gemm& gemm) const {
         const Config& config = configs[choice.id];
         if (choice.split_k > 1 || !multiply_if_small(set_, config, gemm)) {
             run(set_, config, parts_for(choice, gemm), gemm);
         }
     }
 
-    void zero(void* data, std::size_t bytes, Stream /*stream*/) const override { std::memset(data, 0, bytes); }
-
-private:
     const InstructionSet& set_;
     DeviceInfo info_;
     std::vector<SolutionInfo> solutions_;

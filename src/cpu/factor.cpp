@@ -2,7 +2,7 @@
 
 namespace tesselt::cpu {
 
-void Factor::convert(const Patch& patch, Target to) const {
+void Factor::convert_elements(const Patch& patch, Target to) const {
     const Region from = region(patch);
     const i64 stride = complex() && k_major() ? 2 : 1;
     for (i64 part = 0; part < stride; ++part) {
@@ -11,8 +11,24 @@ void Factor::convert(const Patch& patch, Target to) const {
                              k_major() ? patch.depth : patch.lines,
                              stride,
                              type_,
-                             real_type(input_.rounded),
+                             rounds() ? input_.rounded : type_,
                              {to.data + part * to.ld, stride * to.ld}});
+    }
+}
+
+void Factor::convert(const Patch& patch, Target to, Scratch& scratch) const {
+    if (!blocks_.present()) {
+        return convert_elements(patch, to);
+    }
+    for (i64 line = 0; line < patch.lines; line += most_scaled_lines) {
+        for (i64 k = 0; k < patch.depth; k += most_scaled_depth) {
+            const Patch piece = patch.piece(line, most_scaled_lines, k, most_scaled_depth);
+            const i64 offset = (k_major() ? line : k) * to.ld + (k_major() ? k : line) * arithmetic_.element_bytes;
+            const Target place{to.data + offset, to.ld};
+            convert_elements(piece, place);
+            arithmetic_.scale({place, k_major() ? piece.lines : piece.depth, k_major() ? piece.depth : piece.lines,
+                               k_major(), stage_scales(arithmetic_, blocks_, piece, scratch)});
+        }
     }
 }
 
@@ -31,9 +47,8 @@ template <class Place> bool Factor::pack(const Patch& patch, PackKernel kernel, 
     const Target staged{scratch.staged, along * arithmetic_.element_bytes};
     for (i64 line = 0; line < patch.lines; line += most_lines) {
         for (i64 k = 0; k < patch.depth; k += most_depth) {
-            const Patch piece{patch.batch, patch.line + line, lesser(most_lines, patch.lines - line), patch.k + k,
-                              lesser(most_depth, patch.depth - k)};
-            convert(piece, staged);
+            const Patch piece = patch.piece(line, most_lines, k, most_depth);
+            convert(piece, staged, scratch);
             kernel({{staged.data, staged.ld}, piece.lines, piece.depth, place(line, k), &tiny});
         }
     }
@@ -43,7 +58,7 @@ template <class Place> bool Factor::pack(const Patch& patch, PackKernel kernel, 
 Source Factor::pack_lines(const Patch& patch, char* to, Scratch& scratch) const {
     const i64 ld = line_bytes(patch.depth);
     if (k_major() && !native_) {
-        convert(patch, {to, ld});
+        convert(patch, {to, ld}, scratch);
     } else {
         const auto place = [&](i64 line, i64 k) { return Target{to + line * ld + k * arithmetic_.element_bytes, ld}; };
         pack(patch, arithmetic_.pack_lines[k_major()], place, scratch);

@@ -1,18 +1,9 @@
 #pragma once
 
+#include "cpu/block_scales.hpp"
 #include "cpu/lookahead.hpp"
-#include "cpu/scratch.hpp"
 
 namespace tesselt::cpu {
-
-/// A stretch of some lines of an operand, in one batch.
-struct Patch {
-    i64 batch;
-    i64 line;
-    i64 lines;
-    i64 k;
-    i64 depth;
-};
 
 struct Panels {
     const char* data;
@@ -24,11 +15,19 @@ struct Panels {
 /// and then its imaginary parts; the epilogue combines the four products.
 class Factor {
 public:
-    Factor(const Input& input, const Arithmetic& arithmetic)
-        : input_(input), arithmetic_(arithmetic), type_(real_type(input.type)),
-          native_(type_ == arithmetic.element && input.rounded == input.type && !(complex() && input.k_major)) {}
+    Factor(const Input& input, const Blocks& blocks, const Arithmetic& arithmetic)
+        : input_(input), blocks_(blocks), arithmetic_(arithmetic), type_(real_type(input.type)),
+          native_(type_ == arithmetic.element && input.rounded == input.type && !(complex() && input.k_major) &&
+                  !blocks.present()) {}
 
+    [[nodiscard]] const Input& input() const { return input_; }
+    [[nodiscard]] const Blocks& blocks() const { return blocks_; }
     [[nodiscard]] bool k_major() const { return input_.k_major; }
+
+    /// Whether the caller asked for the elements to be rounded. A quantised input's `rounded` is for its scaled values.
+    [[nodiscard]] bool rounds() const {
+        return input_.rounded != input_.type && !blocks_.present() && !is_sub_byte(type_) && type_ != Type::i8;
+    }
 
     /// Whether the elements need no converting.
     [[nodiscard]] bool native() const { return native_; }
@@ -39,10 +38,10 @@ public:
         return native_ && (group_mask == 0 || (input_.k_major && (depth & group_mask) == 0));
     }
 
-    /// Where a patch begins in the caller's memory.
+    /// Where a patch begins in the caller's memory. With fewer than 8 bits, it must begin at a whole run.
     [[nodiscard]] Source locate(const Patch& patch) const {
-        const i64 ld = input_.ld * size_of(input_.type);
-        const i64 offset = input_.k_major ? (patch.line >> (complex() ? 1 : 0)) * ld + patch.k * size_of(input_.type)
+        const i64 ld = bytes_of(input_.type, input_.ld);
+        const i64 offset = input_.k_major ? (patch.line >> (complex() ? 1 : 0)) * ld + bytes_of(input_.type, patch.k)
                                           : patch.k * ld + patch.line * size_of(type_);
         return {input_.origin(patch.batch) + offset, ld};
     }
@@ -50,7 +49,7 @@ public:
     [[nodiscard]] Region region(const Patch& patch) const {
         const Source corner = locate(patch);
         return input_.k_major ? Region{corner.data, corner.ld, patch.lines >> (complex() ? 1 : 0),
-                                       patch.depth * size_of(input_.type)}
+                                       bytes_of(input_.type, patch.depth)}
                               : Region{corner.data, corner.ld, patch.depth, patch.lines * size_of(type_)};
     }
 
@@ -65,8 +64,8 @@ public:
         return round_up(arithmetic_.words(depth), most_lanes) * arithmetic_.panel_bytes();
     }
 
-    /// Keeps the contiguous axis.
-    void convert(const Patch& patch, Target to) const;
+    /// Keeps the contiguous axis, and applies block scales.
+    void convert(const Patch& patch, Target to, Scratch& scratch) const;
 
     /// These write up to `run_length` lines past the patch's last.
     Source pack_lines(const Patch& patch, char* to, Scratch& scratch) const;
@@ -76,9 +75,11 @@ public:
 
 private:
     [[nodiscard]] bool complex() const { return type_ != input_.type; }
+    void convert_elements(const Patch& patch, Target to) const;
     template <class Place> bool pack(const Patch& patch, PackKernel kernel, Place place, Scratch& scratch) const;
 
     const Input& input_;
+    const Blocks& blocks_;
     const Arithmetic& arithmetic_;
     Type type_;
     bool native_;

@@ -20,7 +20,7 @@ std::vector<const InstructionSet*> supported_instruction_sets() {
     const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     const bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
-    const bool bf16 = vnni && __builtin_cpu_supports("avx512bf16");
+    const bool bf16 = vnni && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("avx512vbmi");
     for (const auto& [supported, set] :
          {std::pair{avx2, &avx2_kernels}, std::pair{avx512, &avx512_kernels}, std::pair{vnni, &avx512_vnni_kernels},
           std::pair{bf16, &avx512_bf16_kernels}}) {

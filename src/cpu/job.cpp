@@ -19,8 +19,9 @@ template <class T> void raise_to(AnyValue& value, const AnyValue& other) {
 } // namespace
 
 Job::Job(const InstructionSet& set, const Config& config, const Gemm& gemm)
-    : gemm(gemm), config(config), arithmetic(arithmetic_for(set, gemm)), a(gemm.a, arithmetic), b(gemm.b, arithmetic),
-      doubling(is_complex(gemm.sum_type) ? 1 : 0), m(gemm.m << doubling), n(gemm.n << doubling) {
+    : gemm(gemm), config(config), arithmetic(arithmetic_for(set, gemm)), a(gemm.a, gemm.a_blocks, arithmetic),
+      b(gemm.b, gemm.b_blocks, arithmetic), doubling(is_complex(gemm.sum_type) ? 1 : 0), m(gemm.m << doubling),
+      n(gemm.n << doubling) {
     const Finishers& finishers = *set.finishers;
     switch (gemm.epilogue_type) {
     case Type::f64: read_factors<double>(finishers.f64); break;
@@ -29,7 +30,12 @@ Job::Job(const InstructionSet& set, const Config& config, const Gemm& gemm)
     case Type::c64: read_factors<Complex<double>>(finishers.c64); break;
     default: read_factors<float>(gemm.sum_type == Type::i32 ? finishers.i32_in_f32 : finishers.f32); break;
     }
-    const bool layer = k > 0 && is_layer(gemm, beta != nullptr);
+    if (gemm.gated) {
+        finisher_ = finishers.gated[gemm.sum_type == Type::i32];
+    }
+    // The short epilogues need strides that a matrix may have at one size alone, and they fuse other operations.
+    const bool only_alpha = beta == nullptr && gemm.bias_use != Bias::add && gemm.activation == Activation::none;
+    const bool layer = k > 0 && is_layer(gemm, beta != nullptr) && (!gemm.invariant || only_alpha);
     plain = layer && only_scales(gemm, beta != nullptr);
     narrows = layer && only_narrows(arithmetic, gemm, beta != nullptr);
     const Type d = gemm.d.type;
@@ -47,14 +53,15 @@ template <class T> void Job::read_factors(FinishKernel finisher) {
     beta = factors.addend == T{} ? nullptr : &factors.addend;
 }
 
-void Job::finish(const Block& block, i64 row, i64 rows, i64 col, i64 cols, Source sums, Worker& worker) const {
+void Job::finish(const Block& block, i64 row, i64 rows, i64 col, i64 cols, Source sums, Worker& worker,
+                 const char* up) const {
     finisher_({&gemm, factors_, sums, block.batch, (block.row + row) >> doubling, (block.col + col) >> doubling,
-               rows >> doubling, cols >> doubling, worker.scratch.row_sums + row * arithmetic.word_bytes,
-               &worker.amax});
+               rows >> doubling, cols >> doubling, worker.scratch.row_sums + row * arithmetic.word_bytes, &worker.amax,
+               up});
 }
 
-void Job::merge_amax(AnyValue& amax, const AnyValue& other) const {
-    switch (gemm.epilogue_type) {
+void merge_amax(Type type, AnyValue& amax, const AnyValue& other) {
+    switch (type) {
     case Type::f64: return raise_to<double>(amax, other);
     case Type::i32: return raise_to<i32>(amax, other);
     default: return raise_to<float>(amax, other);

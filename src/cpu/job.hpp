@@ -13,7 +13,7 @@ TESSELT_FN bool is_layer(const Gemm& gemm, bool reads_c) {
     const bool bias_fits = gemm.bias_use == Bias::add ? gemm.bias.row == 1 : gemm.bias_use != Bias::gradient_d;
     return gemm.d.row == 1 && (!reads_c || gemm.c.row == 1) && bias_fits && gemm.aux_use == Aux::none &&
            !gemm.alpha_vector.present() && !gemm.scale_a.present() && !gemm.scale_b.present() && gemm.amax == nullptr &&
-           gemm.scalars[d_scalar] == nullptr;
+           gemm.scalars[d_scalar] == nullptr && !gemm.gated;
 }
 
 /// Whether a layer's epilogue is only alpha and a rounding that the tile kernel can do.
@@ -50,6 +50,9 @@ struct Block {
     bool next_batch = false; ///< Whether this thread goes on to the same block of the next batch.
 };
 
+/// Raises `amax` to `other`.
+void merge_amax(Type type, AnyValue& amax, const AnyValue& other);
+
 /// A thread's share of the state of a call.
 struct Worker {
     Scratch& scratch = Scratch::mine();
@@ -59,8 +62,9 @@ struct Worker {
 struct Job {
     Job(const InstructionSet& set, const Config& config, const Gemm& gemm);
 
-    /// Runs the epilogue on some rows and columns of a block, counted from its corner.
-    void finish(const Block& block, i64 row, i64 rows, i64 col, i64 cols, Source sums, Worker& worker) const;
+    /// Runs the epilogue on some rows and columns of a block, counted from its corner. `up` is for a gate.
+    void finish(const Block& block, i64 row, i64 rows, i64 col, i64 cols, Source sums, Worker& worker,
+                const char* up = nullptr) const;
 
     /// Where a block begins in a C or D whose rows are next to each other.
     [[nodiscard]] Target corner(const View& view, i64 batch, i64 row, i64 col) const {
@@ -69,9 +73,6 @@ struct Job {
     }
 
     [[nodiscard]] bool copies_sums() const { return plain && alpha == nullptr && beta == nullptr; }
-
-    /// Raises `amax` to `other`.
-    void merge_amax(AnyValue& amax, const AnyValue& other) const;
 
     /// Elements of K to sum at a stretch: at most `words`, and about equal.
     [[nodiscard]] i64 stretch(i64 depth, i64 words) const {
@@ -118,6 +119,10 @@ void multiply_tiled(const Job& job, const Block& block, Worker& worker);
 
 /// The smallest of `Arithmetic::dot` that takes this many tokens in the fewest passes.
 int dot_shape_for(const Arithmetic& math, i64 tokens);
+
+/// The kernels that take these weights as they are, or null if they are better converted first.
+const NarrowDotKernel* narrow_dots_for(const Arithmetic& math, const Factor& weights, i64 tokens);
+
 Blocking streamed_blocking(const Job& job);
 void multiply_streamed(const Job& job, const Block& block, Worker& worker);
 

@@ -15,6 +15,7 @@ inline constexpr int most_tile_vectors = 4;
 inline constexpr int tile_cols = 6;
 inline constexpr int sweep_steps = 6;
 inline constexpr int most_dot_shapes = 12;
+inline constexpr int most_narrow_tokens = 4;
 
 /// Packing and converting write whole runs of this many elements, filling the last with zeros.
 inline constexpr int run_length = 64;
@@ -97,7 +98,85 @@ struct ConvertCall {
     Target to;
 };
 
+/// How the elements of a patch, along one axis, fall into the blocks that share a scale.
+struct BlockAxis {
+    i64 first; ///< The patch's place in its first block.
+    int shift;
+    i64 scale_step; ///< To the next block's, in elements.
+    i64 zero_step;
+
+    [[nodiscard]] TESSELT_FN i64 block_of(i64 at) const { return (first + at) >> shift; }
+    [[nodiscard]] TESSELT_FN i64 end_of_block(i64 at) const { return ((block_of(at) + 1) << shift) - first; }
+};
+
+struct PatchScales {
+    const float* values; ///< Readable in whole runs along the axis whose step is 1.
+    const u8* zeros;     ///< The usual zero point, with steps of 0, if the input has none.
+    BlockAxis lines;
+    BlockAxis k;
+};
+
+/// Scales what a `ConvertCall` wrote.
+struct ScaleCall {
+    Target to;
+    i64 runs;
+    i64 count;
+    bool k_major;
+    PatchScales scales;
+};
+
+/// Adds the dot products of k-major weights, of 4 or 8 bits, with a few tokens to `sums`.
+struct NarrowDotCall {
+    Source weights;
+    Type type;
+    i64 lines;
+    i64 depth;
+    PatchScales scales; ///< Along k, blocks must begin where the reader's units do.
+    Source tokens;      ///< Lines that are padded with zeros to whole units.
+    Target sums;        ///< Token after token, with room for a multiple of four lines.
+    i64 ahead;          ///< From the weights that are read to those that are prefetched.
+};
+
+/// One step of a small product: out = alpha * f(x, y) + beta * c, for `rows` by `cols` elements.
+struct SmallStep {
+    i64 rows;
+    i64 cols;
+    i64 depth;
+    i64 x_ld;
+    i64 y_ld;   ///< To the next column.
+    i64 y_step; ///< To the next element along k.
+    i64 c_ld;
+    i64 out_ld;
+    bool padded; ///< Whether `out` has room for whole vectors. A load cannot take its data from a partial store.
+};
+
+struct Scalars {
+    double alpha;
+    double beta;
+};
+
+/// C is null if beta is 0.
+using SmallKernel = void (*)(const SmallStep&, const char* x, const char* y, const char* c, char* out, const Scalars&);
+
+struct SmallKernels {
+    static constexpr int most_cols = 8;
+    static constexpr int most_dot_rows = 4;
+
+    /// Register tiles, by vectors and by columns, less one. x is contiguous along the rows, and the tile's columns
+    /// divide `cols`.
+    SmallKernel outer[most_tile_vectors][most_cols];
+    SmallKernel dots[3]; ///< Of k-major x and y, 1, 2 or 4 rows at a time.
+    SmallKernel turn[5]; ///< The transpose of x, 1, 2, 4, 8 or 16 rows at a time.
+    SmallKernel pad;     ///< Copies x into whole vectors, for tiles that cannot mask their loads.
+
+    /// The most columns whose sums fit in the registers.
+    static TESSELT_FN constexpr int cols_for(i64 vectors, int tile_vectors) {
+        return vectors < tile_vectors ? most_cols : tile_cols;
+    }
+};
+
 using TileKernel = void (*)(const TileCall&);
+using NarrowDotKernel = void (*)(const NarrowDotCall&);
 using PackKernel = void (*)(const PackCall&);
 
 struct DotShape {
@@ -124,9 +203,18 @@ struct Arithmetic {
     i64 (*sweep)(const SweepCall&); ///< Returns the lines done: all, or those before `has_tiny` would hold.
     PackKernel pack_panels[2];      ///< By whether the source is k-major.
     PackKernel pack_lines[2];
-    PackKernel transpose; ///< As `pack_lines[0]`, but of sums. Reads whole squares, and writes only the lines.
     void (*convert)(const ConvertCall&);
     void (*add_parts)(Target parts, i64 count, i64 rows); ///< Adds the others to the first, in order and whole vectors.
+
+    /// Set where sums are f32. `widen` converts to f32, whatever the element is.
+    void (*widen)(const ConvertCall&);
+    void (*scale)(const ScaleCall&);
+
+    /// For u4, e2m1 and the 8-bit types, by tokens less one. Some are null, and `unflushed` has them for one token
+    /// only.
+    NarrowDotKernel narrow_dot[3][most_narrow_tokens];
+
+    const SmallKernels* small; ///< Set where a word is one element.
 
     /// Set where the instruction wants one side unsigned. Kernels add 128 to B or the weights, and these give the
     /// `start` that cancels it.
@@ -187,6 +275,7 @@ struct FinishCall {
     i64 cols;
     char* row_sums; ///< For `Bias::gradient_d`: added to, and stored after D's last column.
     AnyValue* amax;
+    const char* up; ///< With a gate: the other half's sums, which lie like `sums`.
 };
 
 using FinishKernel = void (*)(const FinishCall&);
@@ -198,6 +287,7 @@ struct Finishers {
     FinishKernel i32_in_f32;
     FinishKernel c32;
     FinishKernel c64;
+    FinishKernel gated[2];    ///< By whether the sums are integers.
     FinishKernel layer[2][3]; ///< By whether the sums are integers, and by D's type: f32, f16 or bf16.
 };
 

@@ -20,15 +20,18 @@ double real(i64 count) { return static_cast<double>(count); }
 class Model {
 public:
     Model(const InstructionSet& set, const Config& config, const Gemm& gemm)
-        : gemm_(gemm), config_(config), math_(arithmetic_for(set, gemm)), a_(gemm.a, math_), b_(gemm.b, math_),
-          m_(gemm.m * (is_complex(gemm.sum_type) ? 2 : 1)), n_(gemm.n * (is_complex(gemm.sum_type) ? 2 : 1)),
-          words_(real(math_.words(gemm.k))), stretches_(real(ceil_div(math_.words(gemm.k), config.depth))) {}
+        : gemm_(gemm), config_(config), math_(arithmetic_for(set, gemm)), a_(gemm.a, gemm.a_blocks, math_),
+          b_(gemm.b, gemm.b_blocks, math_), m_(gemm.m * (is_complex(gemm.sum_type) ? 2 : 1)),
+          n_(gemm.n * (is_complex(gemm.sum_type) ? 2 : 1)), words_(real(math_.words(gemm.k))),
+          stretches_(real(ceil_div(math_.words(gemm.k), config.depth))) {}
 
-    [[nodiscard]] double cycles() const { return config_.family == Family::streamed ? streamed() : tiled(); }
+    [[nodiscard]] double cycles() const {
+        return (config_.family == Family::streamed ? streamed() : tiled()) * (gemm_.gated ? 2 : 1);
+    }
 
 private:
     [[nodiscard]] double bytes(const Input& input, i64 lines) const {
-        return real(lines) * real(gemm_.k) * size_of(Factor::real_type(input.type));
+        return real(lines) * real(gemm_.k) * bits_of(Factor::real_type(input.type)) / 8;
     }
 
     /// Reading an operand once, from L2 if that holds all its batches, and otherwise from memory. Grids are timed with
@@ -38,11 +41,14 @@ private:
         return bytes(input, lines) / (footprint < 512 * kib ? 64 : 11);
     }
 
+    /// For each vector.
+    static double converting(const Factor& factor) { return factor.native() ? 0 : factor.blocks().present() ? 6 : 2; }
+
     [[nodiscard]] double rearranging(const Factor& factor, i64 lines, bool transposed) const {
         const i64 lanes = math_.vector_bytes / math_.word_bytes;
         const double vectors = transposed ? real(math_.vectors(lines)) * real(round_up(math_.words(gemm_.k), lanes))
                                           : real(math_.vectors(lines)) * words_;
-        return 60 + vectors * ((transposed ? 3.5 : 1.5) + (factor.native() ? 0 : 2));
+        return 60 + vectors * ((transposed ? 3.5 : 1.5) + converting(factor));
     }
 
     /// Tiles with few sums wait for the latency of a multiply-add.
@@ -88,10 +94,14 @@ private:
         const i64 lines = greater(m_, n_);
         const i64 tokens = lesser(m_, n_);
         const i64 lanes = math_.vector_bytes / math_.word_bytes;
+        const bool narrow = narrow_dots_for(math_, weights, tokens) != nullptr;
         const i64 at_once =
-            weights.k_major() ? math_.dot[dot_shape_for(math_, tokens)].tokens : lesser<i64>(tokens, 64);
+            weights.k_major() && !narrow ? math_.dot[dot_shape_for(math_, tokens)].tokens : lesser<i64>(tokens, 64);
+        const double weight_vectors = real(lines) * words_ / real(lanes);
         double pass = 0;
-        if (weights.k_major()) {
+        if (narrow) {
+            pass = weight_vectors * (0.6 + 0.65 * real(tokens));
+        } else if (weights.k_major()) {
             const double vectors = real(math_.vectors(math_.words(gemm_.k)));
             const double group = vectors * real(math_.dot_lines * at_once) / 2 + 60 * stretches_;
             pass = 1.04 * real(ceil_div(lines, math_.dot_lines)) * group;
@@ -99,7 +109,7 @@ private:
             const double piece = math_.tile_vectors * (0.55 * real(at_once) + 0.5 * math_.group);
             pass = real(ceil_div(lines, math_.panel_rows())) * (words_ + sweep_steps) * piece;
         }
-        pass += weights.native() ? 0 : 2 * real(lines) * words_ / real(lanes);
+        pass += narrow ? 0 : converting(weights) * weight_vectors;
         pass = greater(pass, reading(a_weights ? gemm_.a : gemm_.b, lines));
         const Factor& other = a_weights ? b_ : a_;
         const double packing = rearranging(other, tokens, true) + reading(a_weights ? gemm_.b : gemm_.a, tokens);
@@ -126,6 +136,9 @@ i64 part_bytes(const Gemm& gemm) { return part_column_bytes(gemm) * gemm.n * (is
 
 i64 most_parts(const Gemm& gemm) {
     constexpr i64 room = i64{sizeof(Scratch::parts)} - kib; // The epilogue reads past the last column.
+    if (gemm.gated || gemm.invariant) {
+        return 1;
+    }
     return gemm.m * gemm.n * gemm.batch > room ? 0 : room / greater<i64>(part_bytes(gemm) * gemm.batch, 1);
 }
 
@@ -140,16 +153,17 @@ i64 natural_parts(const Gemm& gemm) {
     return by_tasks < 4 ? 1 : greater<i64>(lesser(lesser(by_depth, by_tasks), most_parts(gemm)), 1);
 }
 
-bool worth_threads(const Gemm& gemm) {
-    // In multiply-adds of f32, of which a core does 100,000 in a microsecond. Moving an element costs about six.
-    const double m = real(gemm.m);
+double work_of(const Gemm& gemm) {
+    // Moving an element costs about six multiply-adds.
+    const double m = real(gemm.a_rows());
     const double n = real(gemm.n);
     const double k = real(gemm.k);
-    const double work = (m * n * k + 6 * (m * k + n * k + m * n)) * real(gemm.batch) * size_of(gemm.a.type) / 4;
-    return gemm.unit_limit > 1 && work > 6e5 + 3e4 * gemm.unit_limit;
+    return (m * n * k + 6 * (m * k + n * k + m * n)) * real(gemm.batch) * size_of(gemm.a.type) / 4;
 }
 
-int threads_for(const Gemm& gemm) { return worth_threads(gemm) ? lesser(gemm.unit_limit, available_threads()) : 1; }
+bool worth_threads(double work, int limit) { return limit > 1 && work > 6e5 + 3e4 * limit; }
+
+int threads_for(double work, int limit) { return worth_threads(work, limit) ? lesser(limit, available_threads()) : 1; }
 
 double estimate_us(const InstructionSet& set, const Config& config, i64 parts, const Gemm& gemm) {
     const double adding = parts > 1 ? real(parts) * (call_cycles + real(part_bytes(gemm)) / 16) : 0;

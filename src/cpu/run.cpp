@@ -121,7 +121,7 @@ template <class Step> void execute(const Job& job, const Tasks& tasks, int threa
             tasks.for_each_block(begin, end, worker, step);
             if (job.gemm.amax != nullptr) {
                 const std::lock_guard lock(amax_mutex);
-                job.merge_amax(caller.amax, worker.amax);
+                merge_amax(job.gemm.epilogue_type, caller.amax, worker.amax);
             }
         });
     }
@@ -133,12 +133,25 @@ template <class Step> void execute(const Job& job, const Tasks& tasks, int threa
 void multiply(const Job& job, const Block& block, Worker& worker) {
     if (block.depth == 0) {
         std::memset(worker.scratch.strip, 0, block.rows * job.arithmetic.word_bytes);
-        job.finish(block, 0, block.rows, 0, block.cols, {worker.scratch.strip, 0}, worker);
+        job.finish(block, 0, block.rows, 0, block.cols, {worker.scratch.strip, 0}, worker, worker.scratch.strip);
     } else if (job.config.family == Family::streamed) {
         multiply_streamed(job, block, worker);
     } else {
         multiply_tiled(job, block, worker);
     }
+}
+
+/// Sums the same block of each half of A, and finishes the two together.
+void multiply_gated(const Job& job, const Block& block, Worker& worker) {
+    Block gate = block;
+    gate.next_batch = false;
+    gate.part = {worker.scratch.parts, job.arithmetic.column_bytes(block.rows)};
+    Block up = gate;
+    up.row += job.m;
+    up.part.data += block.cols * gate.part.ld;
+    multiply(job, gate, worker);
+    multiply(job, up, worker);
+    job.finish(block, 0, block.rows, 0, block.cols, {gate.part.data, gate.part.ld}, worker, up.part.data);
 }
 
 void multiply_in_parts(const Job& job, const Tasks& tasks, int threads) {
@@ -172,6 +185,7 @@ void sum_input(const InstructionSet& set, const Gemm& gemm) {
     sum.k = gemm.k;
     sum.batch = gemm.batch;
     sum.a = of_a ? gemm.a : gemm.b;
+    sum.a_blocks = of_a ? gemm.a_blocks : gemm.b_blocks;
     sum.sum_type = gemm.sum_type;
     sum.epilogue_type = gemm.epilogue_type;
     sum.unit_limit = gemm.unit_limit;
@@ -205,7 +219,8 @@ void run(const InstructionSet& set, const Config& config, i64 parts, const Gemm&
     if (tasks.parts() > 1) {
         multiply_in_parts(job, tasks, threads);
     } else {
-        execute(job, tasks, threads, [&](const Block& block, i64, Worker& worker) { multiply(job, block, worker); });
+        const auto step = gemm.gated && job.k > 0 ? multiply_gated : multiply;
+        execute(job, tasks, threads, [&](const Block& block, i64, Worker& worker) { step(job, block, worker); });
     }
 }
 

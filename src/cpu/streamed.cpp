@@ -20,6 +20,9 @@ Lead lead_for(i64 runs, i64 bytes, i64 ld) {
     return {lesser(along, bytes), greater<i64>(along / bytes, 1) * runs * ld};
 }
 
+/// Which of `Arithmetic::narrow_dot` is for a type.
+int narrow_kind(Type type) { return type == Type::u4 ? 0 : type == Type::e2m1 ? 1 : 2; }
+
 /// How a kernel leaves its sums: in groups of lines of weights, `bytes` apart.
 struct SumLayout {
     i64 lines;
@@ -67,11 +70,20 @@ struct Stream {
         return math.has_tiny != nullptr && math.has_tiny(lines, patch.lines, bytes);
     }
 
+    /// Packs tokens into lines that are followed by `padding` bytes of zeros.
+    [[nodiscard]] Source pack_padded(const Patch& patch, i64 padding) const {
+        const Source lines = tokens.pack_lines(patch, scratch.lines, scratch);
+        for (i64 line = 0; line < patch.lines; ++line) {
+            std::memset(scratch.lines + line * lines.ld + patch.depth * math.element_bytes, 0, padding);
+        }
+        return lines;
+    }
+
     /// Converts one piece of weights, and prefetches another.
     [[nodiscard]] Source convert(const Patch& piece, const Patch& later) const {
         const i64 run = round_up(weights.k_major() ? piece.depth : piece.lines, run_length);
         const Target to{scratch.panels, run * math.element_bytes};
-        weights.convert(piece, to);
+        weights.convert(piece, to, scratch);
         Lookahead ahead;
         ahead.aim(weights.region(later), 1);
         ahead.take_turn();
@@ -146,7 +158,7 @@ private:
         for (i64 line = 0; line < patch.lines; line += math.dot_lines, sums += group_bytes_) {
             const i64 lines = lesser<i64>(math.dot_lines, patch.lines - line);
             for (i64 k = 0; k < patch.depth; k += most) {
-                const Patch piece{patch.batch, patch.line + line, lines, patch.k + k, lesser(most, patch.depth - k)};
+                const Patch piece = patch.piece(line, lines, k, most);
                 const Patch later{piece.batch, piece.line + math.dot_lines, lines, piece.k, piece.depth};
                 const char* packed = scratch.lines + k * math.element_bytes * math.dot[shape_].tokens;
                 call({convert(piece, later), lines, piece.depth * math.element_bytes, packed, sums, {}});
@@ -165,6 +177,53 @@ private:
     bool tiny_tokens_ = false;
 };
 
+/// For k-major weights that `narrow_dots_for` has kernels for.
+class NarrowDots : Stream {
+public:
+    using Stream::Stream;
+
+    void multiply_block(const NarrowDotKernel* kernels) {
+        const i64 count = lesser(job.m, job.n);
+        const i64 words = count <= 2 ? most_scaled_depth / math.group : 2048; // A kernel's tokens stay in L1.
+        const SumLayout layout{most_scaled_lines, count * token_bytes, 1, most_scaled_lines};
+        run(words, layout, [&](const Patch& patch, const Patch& token_patch) {
+            const i64 padding = (-patch.depth * math.element_bytes & (cache_line - 1)) + cache_line;
+            const Source packed = pack_padded(token_patch, padding);
+            const bool tiny = survey(packed, token_patch);
+            const NarrowDotKernel* usable =
+                tiny ? math.unflushed->narrow_dot[narrow_kind(weights.input().type)] : kernels;
+            char* sums = scratch.sums;
+            for (i64 line = 0; line < patch.lines; line += most_scaled_lines, sums += layout.bytes) {
+                multiply_piece(patch.piece(line, most_scaled_lines, 0, patch.depth), packed, sums, usable,
+                               tiny ? 1 : most_narrow_tokens);
+            }
+        });
+    }
+
+private:
+    static constexpr i64 token_bytes = most_scaled_lines * sizeof(float);
+
+    /// The piece stays in L2 while the tokens pass, a few at a time.
+    void multiply_piece(const Patch& piece, Source packed, char* sums, const NarrowDotKernel* kernels, i64 most) const {
+        const Region from = weights.region(piece);
+        NarrowDotCall call{{from.data, from.ld},
+                           weights.input().type,
+                           piece.lines,
+                           piece.depth,
+                           stage_scales(math, weights.blocks(), piece, scratch),
+                           packed,
+                           {sums, token_bytes},
+                           lead_for(4, from.bytes, from.ld).next};
+        for (i64 left = lesser(job.m, job.n); left > 0;) {
+            const i64 count = ceil_div(left, ceil_div(left, most));
+            kernels[count - 1](call);
+            call.tokens.data += count * packed.ld;
+            call.sums.data += count * token_bytes;
+            left -= count;
+        }
+    }
+};
+
 /// For the other weights.
 class Sweeps : Stream {
 public:
@@ -173,22 +232,13 @@ public:
     void multiply_block() {
         const SumLayout layout{math.panel_rows(), count_ * math.panel_bytes(), 1, math.panel_rows()};
         run(job.config.depth, layout, [&](const Patch& patch, const Patch& token_patch) {
-            const Source packed = pack_tokens(token_patch);
+            const Source packed = pack_padded(token_patch, sweep_steps * math.word_bytes);
+            tiny_tokens_ = survey(packed, token_patch);
             weights.native() ? multiply_in_place(patch, packed) : multiply_converted(patch, packed);
         });
     }
 
 private:
-    Source pack_tokens(const Patch& patch) {
-        const i64 bytes = patch.depth * math.element_bytes;
-        const Source lines = tokens.pack_lines(patch, scratch.lines, scratch);
-        for (i64 line = 0; line < patch.lines; ++line) {
-            std::memset(scratch.lines + line * lines.ld + bytes, 0, sweep_steps * math.word_bytes);
-        }
-        tiny_tokens_ = survey(lines, patch);
-        return lines;
-    }
-
     void multiply_in_place(const Patch& patch, Source packed) const {
         const Source from = weights.locate(patch);
         const Lead lead = lead_for(columns_, patch.lines * math.element_bytes, from.ld);
@@ -208,7 +258,7 @@ private:
         for (i64 k = 0; k < patch.depth; k += columns_) {
             const i64 depth = lesser(columns_, patch.depth - k);
             for (i64 line = 0; line < patch.lines; line += most) {
-                const Patch piece{patch.batch, patch.line + line, lesser(most, patch.lines - line), patch.k + k, depth};
+                const Patch piece = patch.piece(line, most, k, depth);
                 const Patch later{piece.batch, piece.line, piece.lines, piece.k + columns_, depth};
                 call({convert(piece, later),
                       piece.lines,
@@ -237,7 +287,7 @@ private:
     bool tiny_tokens_ = false;
 };
 
-bool weights_are_k_major(const Job& job) { return (job.m >= job.n ? job.a : job.b).k_major(); }
+const Factor& weights_of(const Job& job) { return job.m >= job.n ? job.a : job.b; }
 
 } // namespace
 
@@ -250,12 +300,29 @@ int dot_shape_for(const Arithmetic& math, i64 tokens) {
     return shape;
 }
 
+const NarrowDotKernel* narrow_dots_for(const Arithmetic& math, const Factor& weights, i64 tokens) {
+    const Input& input = weights.input();
+    const Blocks& blocks = weights.blocks();
+    const bool narrow = (bits_of(input.type) == 4 || bits_of(input.type) == 8) && !weights.rounds();
+    const NarrowDotKernel* kernels = math.narrow_dot[narrow_kind(input.type)];
+    if (!narrow || !input.k_major || kernels[0] == nullptr) {
+        return nullptr;
+    }
+    // The kernels look each weight up for every few tokens, and scale each block's sums. A unit of bytes is 64 long.
+    const int k_shift = blocks.present() ? blocks.k_shift : 62;
+    const bool whole_units = blocks.first_k % run_length == 0 && (k_shift >= 6 || is_sub_byte(input.type));
+    return whole_units && tokens <= (!blocks.present() ? 8 : k_shift >= 7 ? 32 : 12) ? kernels : nullptr;
+}
+
 Blocking streamed_blocking(const Job& job) {
     const Arithmetic& math = job.arithmetic;
     const i64 count = lesser(job.m, job.n);
     Limits weights{48, 4128};
     Limits tokens{};
-    if (weights_are_k_major(job)) {
+    if (narrow_dots_for(math, weights_of(job), count) != nullptr) {
+        tokens.unit = tokens.most = count;
+        weights = {most_scaled_lines, 4096};
+    } else if (weights_of(job).k_major()) {
         tokens.unit = tokens.most = math.dot[dot_shape_for(math, count)].tokens;
     } else {
         // The sums are read and written all the time, so they must stay in L2.
@@ -266,7 +333,9 @@ Blocking streamed_blocking(const Job& job) {
 }
 
 void multiply_streamed(const Job& job, const Block& block, Worker& worker) {
-    if (weights_are_k_major(job)) {
+    if (const auto* kernels = narrow_dots_for(job.arithmetic, weights_of(job), lesser(job.m, job.n))) {
+        NarrowDots(job, block, worker).multiply_block(kernels);
+    } else if (weights_of(job).k_major()) {
         Dots(job, block, worker).multiply_block();
     } else {
         Sweeps(job, block, worker).multiply_block();

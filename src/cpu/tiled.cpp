@@ -208,6 +208,9 @@ Blocking tiled_blocking(const Job& job) {
     const auto blocking = [&](i64 rows, i64 cols) {
         return Blocking{{job.arithmetic.panel_rows(), wide ? rows / 2 : rows}, {tile_cols, cols}};
     };
+    if (job.gemm.gated) {
+        return blocking(512, 1026); // The sums of both halves are kept.
+    }
     // Packing A is repeated for each block along n, and packing B for each block along m.
     return reads_b_in_place(job, job.k) ? blocking(512, 2052) : blocking(1024, wide ? 516 : 1026);
 }

@@ -1,6 +1,7 @@
 #include "tools/solution_run.hpp"
 
 #include "core/fail.hpp"
+#include "core/shortcut.hpp"
 #include "select/select.hpp"
 #include "tools/row.hpp"
 
@@ -9,7 +10,7 @@
 namespace tesselt::tools {
 
 BoundProblem::BoundProblem(const Backend& backend, const Problem& problem, const Operands& operands)
-    : backend_(&backend), form_(problem, backend.info()), gemm_(form_.bind(operands)),
+    : backend_(&backend), problem_(problem), form_(problem, backend.info()), gemm_(form_.bind(operands)),
       workspace_bytes_(operands.workspace.bytes) {
     for (i64* size : {&gemm_.m, &gemm_.n, &gemm_.batch}) {
         *size = std::max<i64>(*size, 1); // Back ends never see an empty problem.
@@ -23,8 +24,12 @@ Run BoundProblem::run(Choice choice) const {
     if (!fitted) {
         fail(Status::not_supported, "{} does not fit: {}", backend_->solutions()[choice.id].name, fitted.misfit);
     }
-    return [backend = backend_, form = form_, choice, bytes = fitted.workspace_bytes](const Operands& operands,
-                                                                                      Stream stream) {
+    const std::shared_ptr<const Shortcut> shortcut = Shortcut::make(*backend_, choice, problem_, form_.gemm());
+    return [backend = backend_, form = form_, choice, bytes = fitted.workspace_bytes,
+            shortcut](const Operands& operands, Stream stream) {
+        if (shortcut != nullptr && shortcut->try_run(operands)) {
+            return;
+        }
         const Gemm gemm = form.bind(operands);
         if (!form.empty()) {
             backend->launch(choice, gemm, {operands.workspace.data, bytes}, stream);

@@ -24,6 +24,7 @@ public:
 
 private:
     const Backend* backend_;
+    Problem problem_;
     NormalForm form_;
     Gemm gemm_;
     std::size_t workspace_bytes_;

@@ -18,15 +18,24 @@ class EachInstructionSet : public testing::TestWithParam<const InstructionSet*> 
 public:
     /// Hands `judge` what each solution makes of a problem whose D is f32.
     template <class Judge> void for_each_solution(const Problem& problem, const void* a, const void* b, Judge judge) {
+        for_each_solution(problem, {.a = a, .b = b}, problem.m * problem.n, judge);
+    }
+
+    /// D has `elements`, which are NaN beforehand.
+    template <class Judge>
+    void for_each_solution(const Problem& problem, Operands operands, i64 elements, Judge judge) {
+        int fitting = 0;
         for (std::uint32_t id = 0; id < backend_->solutions().size(); ++id) {
-            std::vector<float> d(problem.m * problem.n, NAN);
-            const Operands operands{.a = a, .b = b, .d = d.data()};
+            std::vector<float> d(elements, NAN);
+            operands.d = d.data();
             if (const tools::BoundProblem bound(*backend_, problem, operands); bound.fit({id})) {
                 SCOPED_TRACE(backend_->solutions()[id].name);
                 bound.run({id})(operands, nullptr);
                 judge(d);
+                ++fitting;
             }
         }
+        EXPECT_GE(fitting, 2);
     }
 
 protected:

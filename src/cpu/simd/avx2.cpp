@@ -22,6 +22,13 @@ struct Avx2 {
 
     static TESSELT_FN __m256i repeat(__m128i piece) { return _mm256_broadcastsi128_si256(piece); }
 
+    template <class V> static TESSELT_FN __m256 pick(const u32* table, V codes) {
+        const auto indices = bits_as<__m256i>(codes);
+        return _mm256_blendv_ps(_mm256_permutevar8x32_ps(load<__m256>(table), indices),
+                                _mm256_permutevar8x32_ps(load<__m256>(table + 8), indices),
+                                bits_as<__m256>(codes << 28));
+    }
+
     template <class V> static TESSELT_FN V in_register(V value) {
         asm("" : "+x"(value));
         return value;

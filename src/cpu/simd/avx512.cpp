@@ -1,4 +1,4 @@
-// AVX-512 F, BW, DQ and VL, and on top of those VNNI and BF16.
+// AVX-512 F, BW, DQ and VL, and on top of those VNNI, and BF16 with VBMI.
 #include "cpu/simd/tables.hpp"
 
 #include <immintrin.h>
@@ -20,7 +20,7 @@ struct Avx512 {
         return bits_as<V>(_mm512_madd_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
     }
 
-    // These two are assembly so that the compiler, which is not told of VNNI and BF16, cannot use them anywhere else.
+    // VNNI, BF16 and VBMI are in assembly so that the compiler, which is not told of them, cannot use them elsewhere.
     // GCC also spills the sums around the intrinsics' casts.
     template <class V> static TESSELT_FN V dot_bytes(V sums, V unsigned_bytes, V signed_bytes) {
         asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
@@ -48,17 +48,22 @@ struct Avx512 {
         _mm512_mask_storeu_epi8(to, first(count), bits_as<__m512i>(value));
     }
 
-    static TESSELT_FN __m512i load_widened(const void* from, i64 count) {
-        return _mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi8(first(count), from));
+    template <class V> static TESSELT_FN __m512i pick(const u32* table, V codes) {
+        return _mm512_maskz_permutexvar_epi32(0xffff, bits_as<__m512i>(codes), load<__m512i>(table));
+    }
+    template <class V> static TESSELT_FN __m512i pick(const u16* table, V codes) {
+        return _mm512_permutexvar_epi16(bits_as<__m512i>(codes), repeat(load<__m256i>(table)));
     }
 
-    /// Indexes 128 halves with the low seven bits of each index.
-    template <class V> static TESSELT_FN V look_up(const V (&table)[4], V indices) {
-        const auto half = [&](V first, V second) {
-            return bits_as<V>(_mm512_permutex2var_epi16(bits_as<__m512i>(first), bits_as<__m512i>(indices),
-                                                        bits_as<__m512i>(second)));
+    /// Indexes 256 bytes with each byte. An instruction takes half of them, and leaves the other indices in place.
+    template <class V> static TESSELT_FN V look_up(const char* table, V indices) {
+        const auto half = [&](const char* part, __mmask64 which) __attribute__((always_inline)) {
+            asm("vpermi2b %3, %2, %0%{%1%}" : "+v"(indices) : "Yk"(which), "v"(load<V>(part)), "v"(load<V>(part + 64)));
         };
-        return (indices & 64) != 0 ? half(table[2], table[3]) : half(table[0], table[1]);
+        const __mmask64 upper = _mm512_movepi8_mask(bits_as<__m512i>(indices));
+        half(table, _knot_mask64(upper));
+        half(table + 128, upper);
+        return indices;
     }
 
     // The unmasked forms set off a false warning in GCC 12's own header.

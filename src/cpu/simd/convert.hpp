@@ -1,7 +1,7 @@
 // Runs of elements, between any type and stride in memory and a type that arithmetic uses.
 #pragma once
 
-#include "cpu/simd/vector.hpp"
+#include "cpu/simd/codes.hpp"
 
 #include <type_traits>
 
@@ -33,12 +33,18 @@ template <class Simd, class T> struct Runs {
 
     /// The same as `read` on each of `runs` whole and dense runs.
     __attribute__((noinline, flatten)) static void read_dense(Type type, const char* from, i64 runs, T* to) {
-        visit_type<T>(type, [&](auto tag) {
+        const auto decode_runs = [&](auto tag) {
             constexpr Type type = decltype(tag)::type;
             for (i64 at = 0; at < runs * length; at += length) {
                 decode_all<type>(from + at * size_of(type), to + at);
             }
-        });
+        };
+        if constexpr (same_type<T, float>) {
+            if (type == Type::ue8m0) {
+                return decode_runs(TypeTag<Type::ue8m0>{});
+            }
+        }
+        visit_type<T>(type, decode_runs);
     }
 
     template <Type type> static TESSELT_FN void decode_all(const char* __restrict from, T* __restrict to) {
@@ -46,6 +52,10 @@ template <class Simd, class T> struct Runs {
             TESSELT_UNROLLED
             for (int i = 0; i < length; i += Simd::bytes / 4) {
                 store(to + i, Simd::from_f16(load<Vector<u16, Simd::bytes / 2>>(from + 2 * i)));
+            }
+        } else if constexpr (type == Type::ue8m0) {
+            for (int i = 0; i < length; ++i) {
+                to[i] = ue8m0_value(static_cast<u8>(from[i]));
             }
         } else {
             const auto* stored = reinterpret_cast<const Stored<type>*>(from);
@@ -124,9 +134,18 @@ template <class Math> class Converter {
 public:
     static void run(const ConvertCall& given) {
         const ConvertCall call = given;
+        if constexpr (same_type<T, float>) {
+            switch (call.type) {
+            case Type::u4: return read_codes<Math, NibbleReader<Math, Type::u4>>(call);
+            case Type::e2m1: return read_codes<Math, NibbleReader<Math, Type::e2m1>>(call);
+            case Type::e2m3: return read_codes<Math, SixBitReader<Math, Type::e2m3>>(call);
+            case Type::e3m2: return read_codes<Math, SixBitReader<Math, Type::e3m2>>(call);
+            default: break;
+            }
+        }
         if constexpr (Math::element == Type::bf16) {
-            if (is_fp8(call.type) && call.rounded == call.type) {
-                return look_up(call);
+            if (size_of(call.type) == 1 && call.rounded == call.type) {
+                return read_codes<Math, ByteReader<Math>>(call);
             }
         }
         const bool as_read = same_type<T, Element> && call.stride == 1 && call.rounded == call.type;
@@ -162,31 +181,6 @@ private:
                 to[i] = static_cast<u16>(bits_as<u32>(values[i]) >> 16); // Only types that bf16 holds come here.
             } else {
                 to[i] = static_cast<Element>(values[i]);
-            }
-        }
-    }
-
-    /// FP8 to bf16, through a table of the 128 magnitudes that fits in registers.
-    static TESSELT_FN void look_up(const ConvertCall& call) {
-        using Halves = Vector<u16, Simd::bytes>;
-        constexpr int lanes = lanes_of<Halves>;
-        alignas(cache_line) char codes[3 * length];
-        alignas(cache_line) u16 table[3 * length];
-        for (int code = 0; code < 3 * length; ++code) {
-            codes[code] = static_cast<char>(code);
-        }
-        for (int at = 0; at < 3 * length; at += length) {
-            convert_run(call, codes + at, length, table + at);
-        }
-        Halves magnitudes[128 / lanes];
-        __builtin_memcpy(magnitudes, table, sizeof magnitudes);
-        const auto sign_alone = splat<Halves>(table[128]); // -0, or NaN in the fnuz formats.
-        for (i64 i = 0; i < call.runs; ++i) {
-            for (i64 at = 0; at < call.count; at += lanes) {
-                const auto code =
-                    bits_as<Halves>(Simd::load_widened(call.from.data + i * call.from.ld + at, call.count - at));
-                const Halves value = Simd::look_up(magnitudes, code) | ((code << 8) & 0x8000);
-                store(call.to.data + i * call.to.ld + 2 * at, code == 128 ? sign_alone : value);
             }
         }
     }

@@ -48,7 +48,7 @@ public:
                     const i64 line = lesser<i64>(vector * steps + i, call.lines - 1);
                     square[i] = load_first<Simd, Words>(call.from.data + line * call.from.ld + at, bytes - at);
                 }
-                transpose<typename Math::Word>(square);
+                transpose<typename Math::Word, width>(square);
                 TESSELT_UNROLLED
                 for (int i = 0; i < steps; ++i) {
                     store(call.to.data + at * steps * vectors + (i * vectors + vector) * Simd::bytes, square[i]);

@@ -79,6 +79,28 @@ template <class Simd, class Sum, class T> __attribute__((flatten)) void finish(c
     store(call.amax, amax);
 }
 
+template <class Simd, class Sum> __attribute__((flatten)) void finish_gated(const FinishCall& call) {
+    using Io = ColumnIo<Simd, float>;
+    constexpr int length = Io::Converter::length;
+    const auto factors = load<Factors<float>>(call.factors);
+    auto amax = load<float>(call.amax);
+    FinishCall other_half = call;
+    other_half.sums.data = call.up;
+    for (i64 col = 0; col < call.cols; ++col) {
+        for (i64 row = 0; row < call.rows; row += length) {
+            Io io{call.batch, call.row + row, call.col + col, lesser<i64>(length, call.rows - row), nullptr};
+            Io up_io = io;
+            up_io.row += call.gemm->m;
+            alignas(cache_line) float gate[length];
+            alignas(cache_line) float up[length];
+            read_sums<Sum>(call, row, col, gate);
+            read_sums<Sum>(other_half, row, col, up);
+            apply_gated(*call.gemm, factors, io, up_io, gate, up, amax);
+        }
+    }
+    store(call.amax, amax);
+}
+
 /// The epilogue of most layers: alpha, beta, a bias for each row and an activation, into a D of one known type. With
 /// no other steps to allow for, a run stays in registers.
 template <class Simd, class Sum, Type type> __attribute__((flatten)) void finish_layer(const FinishCall& given) {

@@ -23,6 +23,11 @@ struct Generic {
         return bits_as<V>((bits_as<Ints>(products << 16) >> 16) + (bits_as<Ints>(products) >> 16));
     }
 
+    template <class V> static TESSELT_FN V pick(const u32* table, V codes) {
+        const auto at = [&](int lane) __attribute__((always_inline)) { return load<u32>(table + (codes[lane] & 15)); };
+        return V{at(0), at(1), at(2), at(3)};
+    }
+
     template <class V> static TESSELT_FN V in_register(V value) { return value; }
 };
 

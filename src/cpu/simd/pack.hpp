@@ -141,27 +141,6 @@ public:
         }
     }
 
-    static void transpose_sums(const PackCall& given) {
-        const PackCall call = given;
-        for (i64 line = 0; line < call.lines; line += lanes) {
-            for (i64 k = 0; k < call.depth; k += lanes) {
-                Words square[lanes];
-                TESSELT_UNROLLED
-                for (int i = 0; i < lanes; ++i) {
-                    square[i] = load<Words>(call.from.data + (k + i) * call.from.ld + line * word_bytes);
-                }
-                transpose<typename Math::Word>(square);
-                char* to = call.to.data + line * call.to.ld + k * word_bytes;
-                TESSELT_UNROLLED
-                for (int i = 0; i < lanes; ++i) {
-                    if (line + i < call.lines) {
-                        store_first<Simd>(to + i * call.to.ld, square[i], (call.depth - k) * word_bytes);
-                    }
-                }
-            }
-        }
-    }
-
 private:
     using Simd = typename Math::Simd;
     using Words = typename Math::Words;

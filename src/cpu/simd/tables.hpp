@@ -4,15 +4,19 @@
 //     fused(a, b, c), dot_shorts(a, b)               multiply-adds
 //     in_register(v)                                 keeps the compiler from loading v once for each use
 //     repeat(piece)                                  fills a vector with a piece of 16 or 32 bytes
+//     pick(table, codes)                             indexes 16 values with the low four bits of each lane
 //     has_masks: load_masked, store_masked
 //     has_f16: from_f16, to_f16
 //     for ByteMath: dot_bytes
-//     for PairMath: dot_pairs, any_below, load_widened, look_up
+//     for PairMath: dot_pairs, any_below, look_up
 #pragma once
 
+#include "cpu/simd/block_scales.hpp"
 #include "cpu/simd/dot.hpp"
 #include "cpu/simd/finish.hpp"
+#include "cpu/simd/narrow_dot.hpp"
 #include "cpu/simd/pack.hpp"
+#include "cpu/simd/small.hpp"
 #include "cpu/simd/sweep.hpp"
 #include "cpu/simd/tile.hpp"
 
@@ -21,13 +25,7 @@ namespace tesselt::cpu {
 template <class Math> consteval Arithmetic make_arithmetic();
 template <class Math> constexpr Arithmetic arithmetic = make_arithmetic<Math>();
 
-template <int count, class Step> consteval void for_each_index(Step step) {
-    [&]<int... i>(std::integer_sequence<int, i...>) {
-        (step(std::integral_constant<int, i>{}), ...);
-    }(std::make_integer_sequence<int, count>{});
-}
-
-template <class Math> consteval Arithmetic multiplying_kernels() {
+template <class Math, int narrow_tokens> consteval Arithmetic multiplying_kernels() {
     using Simd = typename Math::Simd;
     Arithmetic table{};
     for_each_index<Simd::tile_vectors * tile_cols>([&](auto i) {
@@ -43,14 +41,23 @@ template <class Math> consteval Arithmetic multiplying_kernels() {
     });
     table.wide_tile = RegisterTile<Math, 1, 2 * tile_cols>::run;
     table.sweep = Sweep<Math>::run;
+    if constexpr (same_type<typename Math::Sum, float>) {
+        for_each_index<narrow_tokens>([&](auto i) {
+            table.narrow_dot[0][i] = NarrowDotTile<Math, NibbleReader<Math, Type::u4>, i + 1>::run;
+            table.narrow_dot[1][i] = NarrowDotTile<Math, NibbleReader<Math, Type::e2m1>, i + 1>::run;
+            if constexpr (Math::element == Type::bf16) {
+                table.narrow_dot[2][i] = NarrowDotTile<Math, ByteReader<Math>, i + 1>::run;
+            }
+        });
+    }
     return table;
 }
 
-template <class Math> constexpr Arithmetic unflushed_arithmetic = multiplying_kernels<typename Math::Unflushed>();
+template <class Math> constexpr Arithmetic unflushed_arithmetic = multiplying_kernels<typename Math::Unflushed, 1>();
 
 template <class Math> consteval Arithmetic make_arithmetic() {
     using Simd = typename Math::Simd;
-    Arithmetic table = multiplying_kernels<Math>();
+    Arithmetic table = multiplying_kernels<Math, most_narrow_tokens>();
     table.element = Math::element;
     table.element_bytes = sizeof(typename Math::Element);
     table.group = Math::group;
@@ -63,9 +70,15 @@ template <class Math> consteval Arithmetic make_arithmetic() {
     table.pack_panels[1] = Packer<Math>::panels_from_lines;
     table.pack_lines[0] = Packer<Math>::lines_from_columns;
     table.pack_lines[1] = Packer<Math>::lines_from_lines;
-    table.transpose = Packer<Math>::transpose_sums;
     table.convert = Converter<Math>::run;
     table.add_parts = add_parts<Math>;
+    if constexpr (same_type<typename Math::Sum, float>) {
+        table.widen = Converter<RealMath<Simd, Type::f32>>::run;
+        table.scale = BlockScaler<Math>::run;
+    }
+    if constexpr (Math::group == 1) {
+        table.small = &small_kernels<Math>;
+    }
     if constexpr (Math::offsets) {
         table.panel_start = panel_start<Math>;
         table.add_line_starts = add_line_starts<Math>;
@@ -85,6 +98,7 @@ constexpr Finishers finishers = {
     finish<Simd, i32, float>,
     finish<Simd, float, Complex<float>>,
     finish<Simd, double, Complex<double>>,
+    {finish_gated<Simd, float>, finish_gated<Simd, i32>},
     {{finish_layer<Simd, float, Type::f32>, finish_layer<Simd, float, Type::f16>,
       finish_layer<Simd, float, Type::bf16>},
      {finish_layer<Simd, i32, Type::f32>, finish_layer<Simd, i32, Type::f16>, finish_layer<Simd, i32, Type::bf16>}}};

@@ -34,6 +34,14 @@ template <class V> TESSELT_FN V load(const void* from) {
 
 template <class V> TESSELT_FN void store(void* to, V value) { __builtin_memcpy(to, &value, sizeof value); }
 
+/// Calls `step` with each index as a constant.
+template <class Step, int... i> TESSELT_FN constexpr void for_each_of(std::integer_sequence<int, i...>, Step step) {
+    (step(std::integral_constant<int, i>{}), ...);
+}
+template <int count, class Step> TESSELT_FN constexpr void for_each_index(Step step) {
+    for_each_of(std::make_integer_sequence<int, count>{}, step);
+}
+
 /// Subtracting 0 keeps every value, -0 included, so this compiles to a bare broadcast.
 template <class V, class T> TESSELT_FN V splat(T value) { return value - V{}; }
 
@@ -107,11 +115,17 @@ template <int which, int size> struct Blocks {
     }
 };
 
-/// Transposes a square, by swapping ever smaller blocks across its diagonal. With fewer vectors than lanes, each of
-/// its elements is several words.
-template <class Word, class V, int lanes, int size = lanes / 2> TESSELT_FN void transpose(V (&square)[lanes]) {
+/// Moves lane `first` to the front.
+template <int first> struct Slide {
+    static consteval int source(int lane, int lanes) { return (lane + first) % lanes; }
+};
+
+/// Transposes a square whose elements are `width` words each, by swapping ever smaller blocks across its diagonal. If
+/// the vectors are longer than that, they hold several squares side by side.
+template <class Word, int width = 1, class V, int lanes, int size = lanes / 2>
+TESSELT_FN void transpose(V (&square)[lanes]) {
     if constexpr (size > 0) {
-        constexpr int words = size * static_cast<int>(sizeof(V) / sizeof(Word)) / lanes;
+        constexpr int words = size * width;
         TESSELT_UNROLLED
         for (int i = 0; i < lanes; ++i) {
             if ((i & size) == 0) {
@@ -120,7 +134,7 @@ template <class Word, class V, int lanes, int size = lanes / 2> TESSELT_FN void 
                 square[i + size] = shuffle<Word, Blocks<1, words>>(upper, square[i + size]);
             }
         }
-        transpose<Word, V, lanes, size / 2>(square);
+        transpose<Word, width, V, lanes, size / 2>(square);
     }
 }
 
