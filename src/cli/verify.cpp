@@ -24,6 +24,8 @@ public:
         flags.add("--random", random_count_, "Check this many random problems with the default choice instead", 1);
         flags.add("--seed", seed_, "Of the first random problem");
         flags.add("--random-size", limits_.size, "The most that a random problem's m and n can be", 1);
+        flags.add("--random-special", limits_.special,
+                  "The percentage of random problems with groups, gates, quantised inputs or batch invariance");
         flags.add("--repeats", repeats_, "Runs of each check, which must give the same bits (2, or 1 with --quick)", 1);
         flags.add("--lines", options_.lines_for_a_kernel, "The most failures to print for one kernel");
     }
@@ -95,7 +97,7 @@ private:
 
     DeviceFlag device_;
     tools::VerifyOptions options_;
-    tools::RandomLimits limits_;
+    tools::RandomLimits limits_{.special = 40};
     std::string filter_;
     bool quick_ = false;
     bool no_large_ = false;

@@ -14,6 +14,10 @@ namespace {
 
 constexpr Status invalid = Status::invalid_value;
 
+i64 Problem::* cut_size(const Problem& problem) {
+    return cuts(problem, Axis::m) ? &Problem::m : cuts(problem, Axis::n) ? &Problem::n : &Problem::k;
+}
+
 /// Each has memory and checks of its own.
 void check_count(const Problem& problem) {
     constexpr i64 most_parts = 1 << 20;
@@ -87,21 +91,14 @@ Problem without_rest(const Case& source) {
     Problem problem = validated(source.problem);
     if (has_groups(problem)) {
         const std::vector<i64> sizes = group_sizes(source);
-        cut_length(problem) = std::reduce(sizes.begin(), sizes.end());
+        problem.*cut_size(problem) = std::reduce(sizes.begin(), sizes.end());
     }
     return problem;
 }
 
 } // namespace
 
-std::int64_t& cut_length(Problem& problem) {
-    return cuts(problem, Axis::m) ? problem.m : cuts(problem, Axis::n) ? problem.n : problem.k;
-}
-
-std::int64_t cut_length(const Problem& problem) {
-    Problem copy = problem;
-    return cut_length(copy);
-}
+std::int64_t cut_length(const Problem& problem) { return problem.*cut_size(problem); }
 
 std::vector<std::int64_t> group_sizes(const Case& source) {
     const Groups& groups = source.groups;

@@ -11,7 +11,6 @@
 namespace tesselt::tools {
 
 /// The length of the dimension that groups of m, n or k cut.
-std::int64_t& cut_length(Problem& problem);
 std::int64_t cut_length(const Problem& problem);
 
 /// One for each group. Throws `Status::invalid_value` if the case's groups do not suit its problem.

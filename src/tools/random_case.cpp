@@ -2,9 +2,12 @@
 
 #include "core/validate.hpp"
 #include "kernels/tools/formats.hpp"
+#include "tools/case_parts.hpp"
 
 #include <algorithm>
 #include <initializer_list>
+#include <utility>
+#include <vector>
 
 namespace tesselt::tools {
 namespace {
@@ -18,13 +21,23 @@ public:
         tidy_ = chance(40);
         draw_sizes();
         draw_types();
+        special_ = limits_.special > 0 && chance(limits_.special);
+        if (special_) {
+            draw_kind();
+        }
         draw_layouts();
         if (chance(70)) {
             draw_scales();
             draw_bias();
             draw_nonlinear();
         }
+        if (special_) {
+            drop_what_the_kind_rules_out();
+        }
         draw_call();
+        if (special_) {
+            draw_parts();
+        }
         return result_;
     }
 
@@ -88,10 +101,149 @@ private:
         }
     }
 
+    BlockScales blocks(Type type, i64 rows, i64 k, Type element) {
+        return {type, rows, k, chance(tidy_ ? 85 : 50) ? 1 : packed, packed, packed, element == Type::u4 && chance(50)};
+    }
+
+    BlockScales any_blocks(Type element) {
+        const Type type = one_of({Type::f32, Type::f16, Type::bf16, Type::ue8m0});
+        const i64 rows = one_of({1, 1, 2, 32, 128});
+        const i64 k = one_of<i64>({32, 64, 128, 256, problem_.k + 3});
+        return chance(20) ? BlockScales{} : blocks(type, rows, k, element);
+    }
+
+    void draw_weights() {
+        const Type activations = one_of({Type::bf16, Type::f16});
+        const Type weights = one_of({Type::u4, Type::u4, Type::u4, Type::e2m1, Type::i8, Type::e4m3, Type::e5m2});
+        const Type scales = weights == Type::e2m1 ? Type::ue8m0 : activations;
+        problem_.a.type = weights;
+        problem_.b.type = activations;
+        problem_.d.type = usually(activations);
+        problem_.a_blocks =
+            tidy_ && chance(70) ? blocks(scales, 1, one_of({32, 64, 128, 128}), weights) : any_blocks(weights);
+        if (!tidy_ && chance(30)) {
+            std::swap(problem_.a.type, problem_.b.type);
+            std::swap(problem_.a_blocks, problem_.b_blocks);
+        }
+    }
+
+    void draw_block_scaled() {
+        for (const auto& [matrix, scales] :
+             {std::pair{&problem_.a, &problem_.a_blocks}, {&problem_.b, &problem_.b_blocks}}) {
+            if (tidy_) {
+                matrix->type = one_of({Type::e4m3, Type::e4m3, Type::e4m3, Type::e5m2});
+                *scales = blocks(Type::f32, one_of({1, 128}), 128, matrix->type);
+            } else {
+                matrix->type = chance(50) ? float_input() : one_of({Type::e2m1, Type::e2m3, Type::e3m2});
+                *scales = chance(40) ? blocks(Type::ue8m0, 1, 32, matrix->type) : any_blocks(matrix->type);
+            }
+        }
+        problem_.d.type = usually(Type::bf16);
+    }
+
+    /// Tidy cases lean towards what the fastest kernels take.
+    void draw_kind() {
+        if (tidy_ && chance(70)) {
+            problem_.a.type = problem_.b.type = one_of({Type::bf16, Type::f16, Type::e4m3});
+            problem_.d.type = usually(Type::bf16);
+            problem_.round_a = problem_.round_b = problem_.scale_type = Type::none;
+        }
+        const bool quantised = chance(50);
+        if (quantised) {
+            problem_.round_a = problem_.round_b = problem_.scale_type = Type::none;
+            chance(55) ? draw_weights() : draw_block_scaled();
+        }
+        if (chance(quantised ? 35 : 70)) {
+            const bool narrow = width_of(problem_.a.type) < 8 || width_of(problem_.b.type) < 8;
+            problem_.batching = one_of({Batching::groups_of_n, Batching::groups_of_n, Batching::groups_of_m,
+                                        narrow ? Batching::groups_of_n : Batching::groups_of_k,
+                                        quantised ? Batching::groups_of_n : Batching::members});
+            problem_.batch = 1 + below(2 * limits_.batch);
+            problem_.zero_rest = chance(70);
+        }
+        epilogue_.gated = sum_type(problem_) == Type::f32 && problem_.batching <= Batching::groups_of_n && chance(40);
+        epilogue_.axis = cuts(problem_, Axis::m) || (!has_groups(problem_) && !tidy_ && chance(30)) ? Axis::n : Axis::m;
+        problem_.batch_invariant = chance(25);
+    }
+
+    /// Gives block scales padding, and leaves out the strides of what groups cut.
+    void finish_storage(Axis axis, Matrix& matrix, BlockScales& scales) {
+        scales.rows = cuts(problem_, axis) ? 1 : scales.rows;
+        if (scales.type != Type::none && chance(50)) {
+            const i64 rows = ceil_div(input_rows(problem_, axis), scales.rows);
+            const i64 count = scales.row_stride == 1 ? rows : ceil_div(problem_.k, scales.k);
+            (scales.row_stride == 1 ? scales.k_stride : scales.row_stride) = round_up(count, tidy_ ? 4 : 1) + padding();
+        }
+        if (cuts(problem_, axis) || problem_.batching == Batching::groups_of_k) {
+            matrix.stride = packed;
+        }
+    }
+
+    void drop_what_the_kind_rules_out() {
+        finish_storage(Axis::m, problem_.a, problem_.a_blocks);
+        finish_storage(Axis::n, problem_.b, problem_.b_blocks);
+        if (epilogue_.bias > Bias::add &&
+            (epilogue_.gated || problem_.batching > Batching::pointer_array || is_quantised(problem_))) {
+            epilogue_.bias = Bias::add;
+        }
+        if (epilogue_.gated) {
+            epilogue_.aux = Aux::none;
+            epilogue_.scale_aux = result_.c_equal_d = false;
+        }
+        if (cuts(problem_, Axis::m) || cuts(problem_, Axis::n)) {
+            for (Matrix* matrix : {&problem_.d, problem_.c ? &*problem_.c : &problem_.d,
+                                   epilogue_.aux_matrix ? &*epilogue_.aux_matrix : &problem_.d}) {
+                matrix->stride = packed;
+            }
+        }
+        if (cuts(problem_, epilogue_.axis) || problem_.batching == Batching::members) {
+            epilogue_.bias_stride = 0;
+        }
+        if (problem_.batching == Batching::members) {
+            epilogue_.scale_aux = false;
+            problem_.scale_type = sum_type(problem_) == Type::i32 ? Type::f32 : Type::none;
+        }
+    }
+
+    void draw_parts() {
+        if (epilogue_.gated) {
+            result_.beta = 0;
+            result_.device_beta = false;
+        }
+        if (has_groups(problem_)) {
+            result_.groups.spread = one_of({Spread::even, Spread::skewed, Spread::ragged, Spread::ragged});
+            result_.groups.rest = chance(60) ? 0 : below(cut_length(problem_) + 1);
+        }
+        if (problem_.batching == Batching::members) {
+            result_.device_alpha = result_.device_beta = false;
+            std::vector<MemberShape> members(problem_.batch);
+            for (MemberShape& member : members) {
+                member = {size(limits_.size), size(limits_.size), size(limits_.size), chance(75) ? 1 : size(2)};
+            }
+            set_members(result_, std::move(members));
+        }
+    }
+
     i64 padding() { return chance(50) ? 0 : tidy_ ? 16 * below(3) : 1 + below(9); }
 
     Matrix layout(Type type, i64 rows, i64 cols, bool input) {
-        Matrix matrix{type, chance(20) ? Order::row_major : Order::column_major};
+        return layout({type, chance(special_ && tidy_ ? 3 : 20) ? Order::row_major : Order::column_major}, rows, cols,
+                      input);
+    }
+
+    /// Lines of fewer than 8 bits an element run along k, which `k_is_rows` places.
+    Matrix input_layout(Type type, i64 rows, i64 k, bool k_is_rows) {
+        if (width_of(type) >= 8) {
+            return k_is_rows ? layout(type, k, rows, true) : layout(type, rows, k, true);
+        }
+        const i64 unit = tidy_ ? 64 : type == Type::u4 ? 32 : 4;
+        Matrix matrix{type, k_is_rows ? Order::column_major : Order::row_major};
+        matrix.ld = chance(40) ? packed : round_up(k + padding(), unit);
+        matrix.stride = chance(15) ? 0 : packed;
+        return matrix;
+    }
+
+    Matrix layout(Matrix matrix, i64 rows, i64 cols, bool input) {
         const i64 length = matrix.order == Order::column_major ? rows : cols;
         const i64 lines = matrix.order == Order::column_major ? cols : rows;
         const i64 line = round_up(length, tidy_ ? 16 : 1) + padding();
@@ -108,19 +260,25 @@ private:
     void draw_layouts() {
         problem_.op_a = one_of({Op::none, Op::none, Op::transpose, Op::conjugate_transpose});
         problem_.op_b = one_of({Op::none, Op::none, Op::transpose, Op::conjugate_transpose});
+        if (special_ && tidy_ && chance(80)) {
+            const bool gradient = problem_.batching == Batching::groups_of_k;
+            problem_.op_a = gradient ? Op::none : Op::transpose;
+            problem_.op_b = gradient ? Op::transpose : Op::none;
+        }
         const i64 m = problem_.m;
         const i64 n = problem_.n;
-        const i64 k = problem_.k;
         problem_.a =
-            problem_.op_a == Op::none ? layout(problem_.a.type, m, k, true) : layout(problem_.a.type, k, m, true);
+            input_layout(problem_.a.type, input_rows(problem_, Axis::m), problem_.k, problem_.op_a != Op::none);
         problem_.b =
-            problem_.op_b == Op::none ? layout(problem_.b.type, k, n, true) : layout(problem_.b.type, n, k, true);
+            input_layout(problem_.b.type, input_rows(problem_, Axis::n), problem_.k, problem_.op_b == Op::none);
         problem_.d = layout(problem_.d.type, m, n, false);
         result_.c_equal_d = chance(25);
         if (!result_.c_equal_d && chance(50)) {
             problem_.c = layout(usually(problem_.d.type), m, n, true);
         }
-        problem_.batching = chance(10) ? Batching::pointer_array : Batching::strided;
+        if (chance(10) && problem_.batching == Batching::strided) {
+            problem_.batching = Batching::pointer_array;
+        }
     }
 
     void draw_scales() {
@@ -130,7 +288,7 @@ private:
         epilogue_.scale_c = chance(15);
         epilogue_.scale_d = chance(20);
         epilogue_.alpha_vector = chance(15);
-        epilogue_.axis = chance(25) ? Axis::n : Axis::m;
+        epilogue_.axis = epilogue_.gated ? epilogue_.axis : chance(25) ? Axis::n : Axis::m;
     }
 
     void draw_bias() {
@@ -195,6 +353,7 @@ private:
     u64 state_;
     RandomLimits limits_;
     bool tidy_ = false; // Aligned throughout, as the fastest kernels need.
+    bool special_ = false;
     Case result_;
     Problem& problem_ = result_.problem;
     Epilogue& epilogue_ = problem_.epilogue;
