@@ -1,7 +1,6 @@
 #include "builder/build.hpp"
 
 #include "builder/includes.hpp"
-#include "gpu/pack.hpp"
 
 #include <algorithm>
 #include <array>
@@ -60,7 +59,7 @@ void compile_missing(const std::vector<Entry>& entries, const Settings& settings
         if (settings.progress) {
             settings.progress(built.compiled, missing.size());
         }
-        return built.faults.empty(); // One mistake in a header fails hundreds of kernels alike.
+        return settings.keeps_going || built.faults.empty();
     };
     run_forked(missing.size(), settings.limits, [&](std::size_t i) { compile(*missing[i], settings); }, ended);
 }
@@ -98,7 +97,6 @@ Built build_pack(const std::vector<Job>& jobs, const Settings& settings) {
     Built built;
     compile_missing(entries, settings, built);
 
-    std::vector<gpu::PackedKernel> kernels;
     int cuda_version = 0;
     for (const Entry& entry : entries) {
         if (!entry.cached()) {
@@ -108,13 +106,15 @@ Built build_pack(const std::vector<Job>& jobs, const Settings& settings) {
         for (const std::string& fault : findings.faults) {
             built.faults.push_back(entry.title() + fault);
         }
-        kernels.push_back({entry.job->target, entry.job->source.name, read_file(entry.stored()),
-                           static_cast<std::uint32_t>(findings.argument_bytes),
-                           static_cast<std::uint32_t>(findings.registers)});
+        if (findings.faults.empty()) {
+            built.kernels.push_back({entry.job->target, entry.job->source.name, read_file(entry.stored()),
+                                     static_cast<std::uint32_t>(findings.argument_bytes),
+                                     static_cast<std::uint32_t>(findings.registers)});
+        }
         cuda_version = std::max(cuda_version, entry.job->compiler->cuda_version());
     }
     if (built.faults.empty()) {
-        built.pack = gpu::make_pack(std::move(kernels), cuda_version);
+        built.pack = gpu::make_pack(built.kernels, cuda_version);
     }
     return built;
 }

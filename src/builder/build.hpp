@@ -3,6 +3,7 @@
 
 #include "builder/compiler.hpp"
 #include "builder/process.hpp"
+#include "gpu/pack.hpp"
 
 #include <cstddef>
 #include <functional>
@@ -17,18 +18,23 @@ struct Job {
     gpu::KernelSource source;
 };
 
+using ShowProgress = std::function<void(std::size_t done, std::size_t total)>;
+
 struct Settings {
     std::vector<Path> include_roots;
     /// Each kernel leaves TARGET/NAME-HASH.cu there, with its .cubin or .hsaco and its compiler's .log.
     Path cache;
     Limits limits{};
-    std::function<void(std::size_t done, std::size_t total)> progress{};
+    ShowProgress progress{};
+    /// After a kernel that does not compile. One mistake in a header fails hundreds alike.
+    bool keeps_going = false;
 };
 
 struct Built {
-    std::string pack;                ///< Empty if there are faults.
-    std::vector<std::string> faults; ///< Each names its kernel and target.
-    std::size_t compiled = 0;        ///< The rest came from the cache.
+    std::string pack;                       ///< Empty if there are faults.
+    std::vector<gpu::PackedKernel> kernels; ///< Those without a fault.
+    std::vector<std::string> faults;        ///< Each names its kernel and target.
+    std::size_t compiled = 0;               ///< The rest came from the cache.
 };
 
 Built build_pack(const std::vector<Job>& jobs, const Settings& settings);

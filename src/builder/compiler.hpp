@@ -45,6 +45,8 @@ public:
 };
 
 std::unique_ptr<Compiler> open_nvrtc(const Path& library);
+/// That of an installed toolkit.
+std::unique_ptr<Compiler> find_nvrtc(int cuda_major);
 /// Needs lld, llvm-readelf and llvm-objdump beside it.
 std::unique_ptr<Compiler> open_amd_clang(const Path& program);
 

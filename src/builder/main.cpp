@@ -10,7 +10,6 @@
 #include <cstdlib>
 #include <fnmatch.h>
 #include <getopt.h>
-#include <sched.h>
 #include <unistd.h>
 
 namespace tesselt::builder {
@@ -34,8 +33,7 @@ int default_jobs() {
     if (const char* level = std::getenv("CMAKE_BUILD_PARALLEL_LEVEL"); level != nullptr && std::atoi(level) > 0) {
         return std::atoi(level);
     }
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return usable_processors();
 }
 
 Request parse(int argc, char** argv) {

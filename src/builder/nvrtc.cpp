@@ -3,6 +3,7 @@
 #include "gpu/shared_library.hpp"
 
 #include <array>
+#include <cstdlib>
 
 namespace tesselt::builder {
 namespace {
@@ -31,8 +32,8 @@ long argument_bytes(std::string_view ptx) {
 
 class Nvrtc final : public Compiler {
 public:
-    explicit Nvrtc(const Path& library)
-        : library_({library.string()}), file_bytes_(std::filesystem::file_size(library)) {
+    explicit Nvrtc(const std::vector<std::string>& files)
+        : library_(files), file_bytes_(std::filesystem::file_size(library_.path())) {
         int major = 0;
         int minor = 0;
         library_.function<int(int*, int*)>("nvrtcVersion")(&major, &minor);
@@ -66,9 +67,10 @@ public:
         for (const std::string& option : options) {
             pointers.push_back(option.c_str());
         }
+        // Headers are first sought beside the name, which without its folder would mean the working directory.
         void* program = nullptr;
         library_.function<int(void**, const char*, const char*, int, void*, void*)>("nvrtcCreateProgram")(
-            &program, read_file(source).c_str(), source.filename().c_str(), 0, nullptr, nullptr);
+            &program, read_file(source).c_str(), source.c_str(), 0, nullptr, nullptr);
         const int error = library_.function<int(void*, int, const char* const*)>("nvrtcCompileProgram")(
             program, static_cast<int>(pointers.size()), pointers.data());
         Output output{fetch(program, "CUBIN"), fetch_text(program, "PTX"), fetch_text(program, "ProgramLog")};
@@ -125,6 +127,20 @@ private:
 
 } // namespace
 
-std::unique_ptr<Compiler> open_nvrtc(const Path& library) { return std::make_unique<Nvrtc>(library); }
+std::unique_ptr<Compiler> open_nvrtc(const Path& library) {
+    return std::make_unique<Nvrtc>(std::vector{library.string()});
+}
+
+std::unique_ptr<Compiler> find_nvrtc(int cuda_major) {
+    const std::string name = "libnvrtc.so." + std::to_string(cuda_major);
+    const char* home = std::getenv("CUDA_HOME");
+    const std::string toolkit = home != nullptr && *home != '\0' ? home : "/usr/local/cuda";
+    try {
+        return std::make_unique<Nvrtc>(std::vector{toolkit + "/lib64/" + name, name});
+    } catch (const Error& error) {
+        fail(error.status(), "compiling kernels needs NVRTC from CUDA {}, in CUDA_HOME or on the library path: {}",
+             cuda_major, error.what());
+    }
+}
 
 } // namespace tesselt::builder

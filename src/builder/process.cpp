@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 #include <map>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -84,6 +85,11 @@ std::string output_of(const std::vector<std::string>& command) {
         fail(Status::invalid_value, "{} failed:\n{}", command[0], output);
     }
     return output;
+}
+
+int usable_processors() {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 void run_forked(std::size_t count, Limits limits, const std::function<void(std::size_t)>& task,

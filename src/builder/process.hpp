@@ -11,6 +11,9 @@ namespace tesselt::builder {
 /// Runs a program and returns what it printed. If it fails, throws an `Error` with that text.
 std::string output_of(const std::vector<std::string>& command);
 
+/// Those on which this process may run.
+int usable_processors();
+
 struct Limits {
     int processes = 1;
     int seconds = 120; ///< Of processor time for each task, so that a busy machine times nothing out.

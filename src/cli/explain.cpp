@@ -1,8 +1,7 @@
 #include "tools/logic/explain.hpp"
 #include "cli/support/command.hpp"
 #include "cli/support/problem_flags.hpp"
-#include "gpu/backend.hpp"
-#include "tools/logic/finding.hpp"
+#include "tools/logic/check.hpp"
 #include "tools/progress.hpp"
 #include "tools/tensile/matching.hpp"
 
@@ -24,12 +23,16 @@ public:
     }
 
     int run() override {
+        tools::Findings unusable;
+        const std::string tuning_file = UserFiles::from_environment().tuning;
+        const tools::BackendFor described = tools::backends_with(
+            tuning_file.empty() ? std::vector<std::string>{} : tools::kernels_beside({tuning_file}, unusable));
         const char* separator = "";
         for (const tools::Case& source : problems_.cases()) {
             std::fputs(separator, stdout);
             separator = "\n\n";
             if (tensile_.empty()) {
-                const Backend& backend = arch_.empty() ? device_.device().backend() : gpu::described_backend(arch_);
+                const Backend& backend = arch_.empty() ? device_.device().backend() : described(arch_);
                 std::fputs(tools::explain(selector_of(backend), source, options_).c_str(), stdout);
             } else {
                 const auto files = tools::files_at(tensile_, {".yaml", ".yml"});

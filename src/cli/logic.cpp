@@ -36,7 +36,7 @@ public:
             }
             for (const std::string& file : files) {
                 if (file.ends_with("quarantine.txt")) {
-                    add(tools::check_quarantine(file, tools::backend_for_arch));
+                    add(tools::check_quarantine(file, tools::backends_with(tools::compilable_kernels())));
                 } else {
                     (tools::matches("\\.ya?ml$", tools::lower_case(file)) ? tensile : tables).push_back(file);
                 }
@@ -44,7 +44,8 @@ public:
             trees.insert(trees.end(), std::filesystem::is_directory(path) ? 1 : 0, path);
             count += files.size();
         }
-        add(tools::check_tables(tables, !trees.empty(), tools::backend_for_arch));
+        add(tools::check_tables(tables, !trees.empty(),
+                                tools::backends_with(tools::kernels_beside(tables, findings_))));
         add(tools::check_tensile(tensile, {trees, kernargs_version_}));
         return report(count);
     }
@@ -80,8 +81,10 @@ public:
     }
 
     int run() override {
-        for (const std::string& path :
-             tools::merge_tables(inputs_, output_, prune_ ? tools::backend_for_arch : tools::BackendFor{})) {
+        // A folder's tables are for shipping, and a file's kernels can be rebuilt.
+        const tools::BackendFor kept =
+            tools::backends_with(tools::is_folder(output_) ? std::vector<std::string>{} : tools::compilable_kernels());
+        for (const std::string& path : tools::merge_tables(inputs_, output_, prune_ ? kept : tools::BackendFor{})) {
             tools::print_line("wrote " + path);
         }
         return 0;

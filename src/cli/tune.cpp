@@ -1,11 +1,16 @@
 #include "cli/support/command.hpp"
 #include "cli/support/problem_flags.hpp"
 #include "core/fail.hpp"
+#include "gpu/devices.hpp"
+#include "select/tables/table_file.hpp"
+#include "tools/logic/store.hpp"
 #include "tools/progress.hpp"
+#include "tools/tune/further.hpp"
 #include "tools/tune/shapes.hpp"
 #include "tools/tune/tuner.hpp"
 
 #include <algorithm>
+#include <optional>
 
 namespace tesselt::cli {
 namespace {
@@ -26,6 +31,8 @@ public:
         flags.add({"--shard", Flag::value, "I/N: do part I, from 0 to N-1, of N",
                    [this](const std::string& text) { set_shard(text); }});
         flags.add("--force", options_.force, "Measure again what the file already has");
+        flags.add("--compile", compile_, "On Hopper, also compile and try tiles that the library lacks. Needs NVRTC");
+        flags.add("--rebuild", rebuild_, "After an upgrade, compile again the kernels that the tuning file FILE names");
         device_.declare(flags);
         problems_.declare(flags);
     }
@@ -34,25 +41,87 @@ public:
         if (!(options_.budget_seconds >= 0)) {
             fail(Status::invalid_value, "--budget is {}, but must be a number of seconds", options_.budget_seconds);
         }
-        UserFiles files = UserFiles::from_environment();
         if (options_.output.empty()) {
-            options_.output = files.tuning.empty() ? "tesselt-tuning.jsonl" : files.tuning;
+            options_.output = user_files_.tuning.empty() ? "tesselt-tuning.jsonl" : user_files_.tuning;
+        }
+        if (rebuild_) {
+            return rebuild(files_.empty() ? std::vector{options_.output} : files_);
         }
         options_.table = grid_ ? Table::grid : Table::equality;
         options_.rules.finalists = finalists_ > 0 ? finalists_ : grid_ ? grid_finalists : options_.rules.finalists;
         options_.rules.playoff = !grid_;
 
-        // The default to beat is the library's own, so of the user's files only the quarantine list counts.
-        const Backend& backend = device_.device().backend();
-        const Selector selector(backend, load_sources(backend, {.quarantine = files.quarantine}));
+        const std::vector<tools::Case> wanted = cases(selector_for(device_.device().backend()));
+        open(options_.output);
+        if (compile_) {
+            compile_for(wanted);
+        }
+        if (gpu_ && !gpu_->complaint().empty()) {
+            tools::print_line(gpu_->complaint());
+        }
+        const Selector selector = selector_for(backend());
         std::ranges::for_each(selector.sources().warnings, tools::print_line);
-        const std::vector<tools::Case> wanted = cases(selector);
-        tools::Testbed testbed(backend);
+        tools::Testbed testbed(backend());
         tools::Contest contest(selector, testbed);
-        return report(tools::tune(contest, wanted, options_, tools::print_line));
+        tools::TuneSummary summary = tools::tune(contest, wanted, options_, tools::print_line);
+        summary.wrong_kernels.merge(wrong_);
+        return report(summary);
     }
 
 private:
+    /// A winner must be in the library or beside this very file.
+    void open(const std::string& tuning_file) {
+        if (const DeviceInfo& info = device_.device().info(); info.arch == "sm_90") {
+            gpu_.emplace(gpu::Devices::of(info.kind).vendor(), info.ordinal, gpu::Pack::embedded(), tuning_file);
+        }
+    }
+
+    [[nodiscard]] const Backend& backend() const { return gpu_ ? gpu_->backend() : device_.device().backend(); }
+
+    /// The default to beat is the library's own, so of the user's files only the quarantine list counts.
+    [[nodiscard]] Selector selector_for(const Backend& backend) const {
+        return {backend, load_sources(backend, {.quarantine = user_files_.quarantine})};
+    }
+
+    void compile_named_in(const std::vector<Entry>& entries) {
+        if (gpu_) {
+            wrong_.merge(gpu_->add(tools::kernels_named_in(backend(), entries), tools::print_line));
+        }
+    }
+
+    void compile_for(const std::vector<tools::Case>& cases) {
+        if (!gpu_) {
+            return tools::print_line("There is nothing to compile: the library has every kernel for this device.");
+        }
+        compile_named_in(tools::existing_entries(options_.output));
+        const tools::Agenda agenda = tools::still_to_do(selector_for(backend()), cases, options_);
+        wrong_.merge(gpu_->add(tools::promising_kernels(backend(), agenda.wanted), tools::print_line));
+    }
+
+    int rebuild(const std::vector<std::string>& tuning_files) {
+        std::size_t lost = 0;
+        for (const std::string& file : tuning_files) {
+            const std::vector<Entry> entries = read_table_file(file, refuse(file));
+            open(file);
+            compile_named_in(entries);
+            std::size_t usable = 0;
+            for (const Entry& entry : entries) {
+                if (const std::string fault = fault_in(entry, backend()); fault.empty()) {
+                    ++usable;
+                } else if (entry.arch == backend().info().arch) {
+                    ++lost;
+                    tools::print_line(fmt::format("{}:{}: {}", file, entry.line, fault));
+                }
+            }
+            tools::print_line(
+                fmt::format("{}: {} of {} rows apply to {}", file, usable, entries.size(), backend().info().name));
+        }
+        if (lost > 0 || !wrong_.empty()) {
+            fail(Status::device_error, "{} kernels were wrong, and {} rows must be tuned again", wrong_.size(), lost);
+        }
+        return 0;
+    }
+
     void set_shard(const std::string& text) {
         const std::size_t slash = text.find('/');
         if (slash == std::string::npos) {
@@ -106,6 +175,11 @@ private:
     tools::TuneOptions options_;
     std::size_t finalists_ = 0;
     bool grid_ = false;
+    bool compile_ = false;
+    bool rebuild_ = false;
+    UserFiles user_files_ = UserFiles::from_environment();
+    std::optional<tools::TunedGpu> gpu_;
+    tools::KernelNames wrong_;
 };
 
 const Registration<Tune> registration("tune", "Find the fastest solutions for a workload, and write a tuning file");

@@ -1,6 +1,7 @@
-# The kernel builder links the families and the pack's format. The rest embeds what the builder makes.
+# The build's own programs link the families and the pack's format. The rest embeds what the builder makes.
 file(GLOB family_sources CONFIGURE_DEPENDS */*.cpp)
-tesselt_library(tesselt_gpu_families GLOB ${family_sources} LINK tesselt_core)
+set(backend_sources backend.cpp described.cpp)
+tesselt_library(tesselt_gpu_families GLOB ${family_sources} ${backend_sources} LINK tesselt_core)
 
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
@@ -9,8 +10,8 @@ tesselt_library(tesselt_gpu_pack GLOB ${pack_sources} LINK tesselt_core ${ZSTD_L
 target_include_directories(tesselt_gpu_pack SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources ${pack_sources})
-tesselt_library(tesselt_gpu GLOB ${sources} LINK tesselt_gpu_families tesselt_gpu_pack Threads::Threads)
+list(REMOVE_ITEM sources ${pack_sources} ${backend_sources})
+tesselt_library(tesselt_gpu GLOB ${sources} LINK tesselt_gpu_families tesselt_gpu_pack tesselt_sources_hash Threads::Threads)
 
 # A pack is refused unless these headers were the same when it was built.
 set(root ${PROJECT_SOURCE_DIR})

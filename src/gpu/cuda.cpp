@@ -10,6 +10,8 @@
 namespace tesselt::gpu {
 namespace {
 
+constexpr double host_memory_gb_per_s = 200;
+
 class Cuda final : public Vendor {
 public:
     explicit Cuda(const std::vector<std::string>& files)
@@ -102,6 +104,10 @@ public:
         hardware_.shared_bytes_per_block = ask(cuda::most_shared_bytes);
         hardware_.clock_ghz = ask(cuda::clock_khz) / 1e6;
         hardware_.memory_gb_per_s = 2 * (ask(cuda::memory_clock_khz) / 1e6) * (ask(cuda::memory_bus_bits) / 8.0);
+        if (hardware_.memory_gb_per_s <=
+            0) { // Cards that share the host's memory may report none, and models divide by it.
+            hardware_.memory_gb_per_s = host_memory_gb_per_s;
+        }
         hardware_.l2_bytes = ask(cuda::l2_bytes);
         if (overlaps_) {
             count_resident_clusters();

@@ -2,14 +2,18 @@
 
 #include "core/fail.hpp"
 #include "gpu/backend.hpp"
+#include "gpu/further_kernels.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <utility>
 
 namespace tesselt::gpu {
 namespace {
 
+/// Having no GPU is normal. But a program that has one may pass its memory, which the CPU cannot read.
 const Devices* if_usable(DeviceKind kind, const Pack& pack) {
+    std::string obstacle;
     try {
         const Devices& devices = Devices::of(kind);
         for (int ordinal = 0; ordinal < devices.vendor().device_count(); ++ordinal) {
@@ -17,10 +21,17 @@ const Devices* if_usable(DeviceKind kind, const Pack& pack) {
                 return &devices;
             }
         }
-        return nullptr;
-    } catch (const Error&) {
-        return nullptr; // Having no driver is normal. Whoever asks for a GPU by name hears the reason.
+        obstacle = "this build has no kernels for " + devices.vendor().arch(0);
+    } catch (const Error& error) {
+        obstacle = error.what();
     }
+    if (driver_finds_a_gpu(kind)) {
+        std::fprintf(
+            stderr,
+            "tesselt: cannot use this machine's %s GPU: %s. TESSELT_DEVICE chooses a device without this message.\n",
+            kind == DeviceKind::cuda ? "NVIDIA" : "AMD", obstacle.c_str());
+    }
+    return nullptr;
 }
 
 } // namespace
@@ -30,7 +41,7 @@ Devices::Devices(std::unique_ptr<Vendor> vendor, const Pack& pack)
 
 const Devices& Devices::of(DeviceKind kind) {
     if (kind == DeviceKind::cuda) {
-        static const Devices* const cuda = new Devices(open_cuda(), Pack::embedded());
+        static const Devices* const cuda = new Devices(open_cuda(), pack_in_use());
         return *cuda;
     }
     static const Devices* const hip = new Devices(open_hip(), Pack::embedded());

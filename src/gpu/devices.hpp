@@ -17,7 +17,7 @@ class Devices {
 public:
     Devices(std::unique_ptr<Vendor> vendor, const Pack& pack);
 
-    /// CUDA's or HIP's, with the embedded pack. Throws `Status::no_device` if the driver is missing or finds no GPU.
+    /// CUDA's or HIP's, with the pack in use. Throws `Status::no_device` if the driver is missing or finds no GPU.
     static const Devices& of(DeviceKind kind);
 
     /// The vendor that has a GPU for which the embedded pack has kernels, or null.

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,6 +36,14 @@ struct PackEntry {
     [[nodiscard]] std::string_view name() const { return name_text.data(); }
 };
 
+struct PackedKernel {
+    std::string target;
+    std::string name;
+    std::string stored; ///< From `compress_image`.
+    std::uint32_t argument_bytes = 0;
+    std::uint32_t registers = 0;
+};
+
 /// A view of a pack. Opening one reads only its index.
 class Pack {
 public:
@@ -45,9 +54,12 @@ public:
     /// The one inside this library.
     static const Pack& embedded();
 
-    /// For reports on another build: the pack somewhere in a file, such as libtesselt.so, whatever its layout. It
+    /// The pack somewhere in a file, such as libtesselt.so, whatever its layout. It
     /// has no bytes if the file has no intact pack.
     static Pack within(std::string_view file);
+
+    /// This pack and those of the kernels that it lacks, which the result owns.
+    [[nodiscard]] Pack with(std::vector<PackedKernel> kernels) const;
 
     /// Sorted by target and then by name.
     [[nodiscard]] std::span<const PackEntry> entries() const { return entries_; }
@@ -57,16 +69,27 @@ public:
 
     /// The cubin, PTX or code object. Throws `Status::no_device` if it is damaged.
     [[nodiscard]] std::string image(const PackEntry& entry) const;
+    /// Whether every kernel has its checksum.
+    [[nodiscard]] bool is_intact() const;
+    [[nodiscard]] std::vector<PackedKernel> kernels() const;
 
+    [[nodiscard]] std::uint64_t layout() const { return layout_; }
     [[nodiscard]] std::size_t bytes() const { return bytes_.size(); }
     [[nodiscard]] int cuda_version() const { return cuda_version_; }
 
 private:
+    struct Added {
+        std::string bytes;              ///< Their offsets follow on from those of `bytes_`.
+        std::vector<PackEntry> entries; ///< Of all kernels.
+    };
+
     /// Returns what is wrong with the bytes, or null.
     [[nodiscard]] const char* open(std::string_view bytes);
     [[nodiscard]] const PackEntry* first_from(std::string_view target, std::string_view name) const;
+    [[nodiscard]] std::string_view stored(const PackEntry& entry) const;
 
     std::string_view bytes_;
+    std::shared_ptr<const Added> added_;
     std::span<const PackEntry> entries_;
     std::uint64_t layout_ = 0;
     int cuda_version_ = 0;
@@ -77,15 +100,7 @@ std::uint64_t argument_layout();
 
 std::uint64_t checksum(std::string_view bytes);
 
-struct PackedKernel {
-    std::string target;
-    std::string name;
-    std::string stored; ///< From `compress_image`.
-    std::uint32_t argument_bytes = 0;
-    std::uint32_t registers = 0;
-};
-
 std::string compress_image(std::string_view image);
-std::string make_pack(std::vector<PackedKernel> kernels, int cuda_version);
+std::string make_pack(std::vector<PackedKernel> kernels, int cuda_version, std::uint64_t layout = argument_layout());
 
 } // namespace tesselt::gpu

@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 namespace tesselt::gpu {
 
@@ -21,6 +22,11 @@ bool SharedLibrary::open_any(const std::vector<std::string>& files, int flags) {
         }
     }
     return false;
+}
+
+std::string SharedLibrary::path() const {
+    const link_map* map = nullptr;
+    return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : file_;
 }
 
 void* SharedLibrary::symbol(const char* name) const {

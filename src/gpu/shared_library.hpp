@@ -14,6 +14,9 @@ public:
 
     [[nodiscard]] void* symbol(const char* name) const;
 
+    /// Where the loader found it.
+    [[nodiscard]] std::string path() const;
+
     template <class Signature> [[nodiscard]] Signature* function(const char* name) const {
         return reinterpret_cast<Signature*>(symbol(name));
     }

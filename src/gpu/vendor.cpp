@@ -6,6 +6,25 @@
 
 namespace tesselt::gpu {
 
+std::vector<std::string> driver_files(DeviceKind kind) {
+    if (kind == DeviceKind::cuda) {
+        return {"libcuda.so.1"};
+    }
+    return {"libamdhip64.so.7", "libamdhip64.so.6", "/opt/rocm/lib/libamdhip64.so", "libamdhip64.so"};
+}
+
+bool driver_finds_a_gpu(DeviceKind kind) {
+    const bool cuda = kind == DeviceKind::cuda;
+    try {
+        const SharedLibrary library(driver_files(kind));
+        int count = 0;
+        return library.function<int(unsigned)>(cuda ? "cuInit" : "hipInit")(0) == 0 &&
+               library.function<int(int*)>(cuda ? "cuDeviceGetCount" : "hipGetDeviceCount")(&count) == 0 && count > 0;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 Vendor::Vendor(DeviceKind kind, const std::vector<std::string>& files) : kind_(kind), library_(files) {
     int error = Call<unsigned>(find("cuInit", "hipInit")).attempt(0);
     if (error == 0) {

@@ -133,9 +133,13 @@ private:
     int mode_ = 2; // Relaxed, in CUDA and in HIP.
 };
 
-std::unique_ptr<Vendor> open_cuda(const std::vector<std::string>& files = {"libcuda.so.1"});
-std::unique_ptr<Vendor> open_hip(const std::vector<std::string>& files = {"libamdhip64.so.7", "libamdhip64.so.6",
-                                                                          "/opt/rocm/lib/libamdhip64.so",
-                                                                          "libamdhip64.so"});
+/// The names under which a vendor's library is sought.
+std::vector<std::string> driver_files(DeviceKind kind);
+
+/// Even a driver that is too old to open can tell.
+bool driver_finds_a_gpu(DeviceKind kind);
+
+std::unique_ptr<Vendor> open_cuda(const std::vector<std::string>& files = driver_files(DeviceKind::cuda));
+std::unique_ptr<Vendor> open_hip(const std::vector<std::string>& files = driver_files(DeviceKind::hip));
 
 } // namespace tesselt::gpu

@@ -14,5 +14,5 @@ add_custom_command(OUTPUT ${shipped}
     DEPENDS tesselt_embed_logic ${quarantine} ${tables}
     COMMENT "Embedding the logic tables" VERBATIM)
 
-tesselt_library(tesselt_select GLOB *.cpp LINK tesselt_tables)
+tesselt_library(tesselt_select GLOB *.cpp LINK tesselt_tables tesselt_estimates)
 target_sources(tesselt_select PRIVATE ${shipped})

@@ -1,9 +1,12 @@
 #include "select/grid.hpp"
 
+#include "select/estimates.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -49,8 +52,11 @@ Bracket bracket(const std::vector<std::int64_t>& axis, std::int64_t value) {
 } // namespace
 
 bool stands_in(const Kind& a, const Kind& b) {
-    return alike(a.a) == alike(b.a) && alike(a.b) == alike(b.b) && a.round_a == b.round_a && a.round_b == b.round_b &&
-           (a.precision == b.precision || is_fp8(a.a));
+    const auto structure = [](const Kind& kind) {
+        return std::tuple(alike(kind.a), alike(kind.b), kind.round_a, kind.round_b, kind.grouping, kind.gated,
+                          kind.invariant, kind.blocks[0].present(), kind.blocks[1].present());
+    };
+    return structure(a) == structure(b) && (a.precision == b.precision || is_fp8(a.a));
 }
 
 // Each error is taken as the point's level plus the solution's bias, and the two are fitted in turn. A solution that
@@ -112,9 +118,9 @@ bool Grid::scattered() const {
     return cells > most_cells;
 }
 
-/// To a grid without batches, a batch is more tiles along the longer side.
+/// To a grid without batches, a batch is more tiles along the longer side. Groups of n are already counted in n.
 Size Grid::folded(Size size) const {
-    if (!batched()) {
+    if (!batched() && first_key().kind.grouping != Grouping::columns) {
         size[size[0] > size[1] ? 0 : 1] *= std::exchange(size[3], 1);
     }
     return size;
@@ -129,8 +135,9 @@ float Grid::distance(const Kind& kind, const Size& size) const {
     float sum = cost(own.a != kind.a || own.b != kind.b, 0.1F) + cost(own.d != kind.d, 0.1F) +
                 cost(own.trans_a != kind.trans_a, 0.6F) + cost(own.trans_b != kind.trans_b, 0.5F) +
                 cost(own.precision != kind.precision, 1) + cost(own.alignment != kind.alignment, 0.2F) +
-                cost(own.epilogue != kind.epilogue, 0.1F) + cost(source_ != GridSource::tuning_file, 0.3F) +
-                cost(first_key().units != backend_.info().units, 1) + (batched() ? 0 : octaves(1, size[3]) / 4);
+                cost(own.epilogue != kind.epilogue, 0.1F) + cost(own.blocks != kind.blocks, 0.2F) +
+                cost(source_ != GridSource::tuning_file, 0.3F) + cost(first_key().units != backend_.info().units, 1) +
+                (batched() ? 0 : octaves(1, size[3]) / 4);
     const Size inside = folded(size);
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
         sum += octaves(inside[axis], axes_[axis].front()) + octaves(axes_[axis].back(), inside[axis]);
@@ -220,23 +227,17 @@ std::vector<std::unique_ptr<Grid>> grids_in(const Backend& backend, const Packed
     return grids;
 }
 
-std::unique_ptr<Grid> estimated_grid(const Backend& backend, const Kind& kind) {
-    constexpr std::array<std::int64_t, 6> sides{16, 64, 256, 1024, 4096, 16384};
-    constexpr std::uint64_t workspace = 32 << 20;
-    std::vector<Entry> entries;
-    for (std::size_t i = 0; i < sides.size() * sides.size() * sides.size(); ++i) {
-        const EntryKey key{
-            Table::grid, kind, backend.info().units, workspace, {sides[i / 36], sides[i / 6 % 6], sides[i % 6], 1}};
-        const Gemm gemm = gemm_of(key, backend);
-        std::pair<double, std::string_view> best{std::numeric_limits<double>::infinity(), ""};
-        for (std::uint32_t id = 0; id < backend.solutions().size(); ++id) {
-            if (const Fit fit = backend.fit({id}, gemm, workspace)) {
-                best = std::min(best, {fit.us, backend.solutions()[id].name});
-            }
+std::vector<std::unique_ptr<Grid>> estimated_grids_for(const Backend& backend) {
+    const auto arrays = std::make_shared<std::pair<std::vector<PackedRow>, std::vector<PackedTiming>>>();
+    auto& [rows, timings] = *arrays;
+    for (const auto& [kind, units, favourites] : estimated_grids(backend.info().arch)) {
+        for (std::size_t point = 0; point < favourites.size(); ++point) {
+            const EntryKey key{Table::grid, kind, units, EstimatedGrid::workspace_bytes, EstimatedGrid::size_at(point)};
+            rows.push_back({key, static_cast<std::uint32_t>(timings.size()), 1});
+            timings.push_back({favourites[point], 0});
         }
-        entries.push_back({backend.info().arch, key, {{std::string(best.second), 0}}});
     }
-    return std::move(grids_in(backend, pack(entries), GridSource::estimated).front());
+    return grids_in(backend, {rows, timings, arrays}, GridSource::estimated);
 }
 
 } // namespace tesselt

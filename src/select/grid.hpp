@@ -16,7 +16,8 @@ namespace tesselt {
 enum class GridSource : std::uint8_t { shipped, tuning_file, estimated };
 
 /// Whether measurements of one kind say something of another. f16 and bf16 stand in for each other, as do the FP8
-/// types, the transposes, the output types and the epilogues.
+/// types, the transposes, the output types, the epilogues and the layouts of block scales. Groups, gates, block scales
+/// and batch invariance change what each solution costs, so no kind without them stands in.
 bool stands_in(const Kind& a, const Kind& b);
 
 /// How far each solution is from the model across a whole grid, as a logarithm and relative to its rivals.
@@ -78,7 +79,7 @@ private:
 /// One grid for each kind and set of conditions in the tables, and another for its batched sizes.
 std::vector<std::unique_ptr<Grid>> grids_in(const Backend& backend, const PackedTables& tables, GridSource source);
 
-/// 6 x 6 x 6 sizes, each with the solution that the model likes best among all that the back end has.
-std::unique_ptr<Grid> estimated_grid(const Backend& backend, const Kind& kind);
+/// Those that the build estimated for this architecture, if any.
+std::vector<std::unique_ptr<Grid>> estimated_grids_for(const Backend& backend);
 
 } // namespace tesselt

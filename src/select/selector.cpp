@@ -54,6 +54,18 @@ const Biases& biases_of(const Grid* grid) {
     return grid == nullptr ? *none : grid->biases();
 }
 
+const Grid* nearest(std::span<const std::unique_ptr<Grid>> grids, const Kind& kind, const Size& size) {
+    const Grid* found = nullptr;
+    float least = std::numeric_limits<float>::infinity();
+    for (const auto& grid : grids) {
+        if (const float distance = grid->distance(kind, size); distance < least) {
+            least = distance;
+            found = grid.get();
+        }
+    }
+    return found;
+}
+
 } // namespace
 
 /// One problem, with its candidates and the calibration at its size.
@@ -158,7 +170,7 @@ private:
 
 Selector::Selector(const Backend& backend, Sources sources)
     : backend_(backend), sources_(std::move(sources)),
-      grids_(grids_in(backend, sources_.tuned, GridSource::tuning_file)) {
+      grids_(grids_in(backend, sources_.tuned, GridSource::tuning_file)), estimated_(estimated_grids_for(backend)) {
     for (auto& grid : grids_in(backend, sources_.shipped, GridSource::shipped)) {
         grids_.push_back(std::move(grid));
     }
@@ -184,25 +196,14 @@ const std::string* Selector::withdrawn(std::uint32_t id) const {
     return found == withdrawn_.end() ? nullptr : &found->second;
 }
 
+/// Measurements replace an estimate, unless they are of other types, which may have kernels of their own.
 const Grid* Selector::grid_for(const Kind& kind, const Size& size) const {
-    const Grid* nearest = nullptr;
-    float least = std::numeric_limits<float>::infinity();
-    for (const auto& grid : grids_) {
-        if (const float distance = grid->distance(kind, size); distance < least) {
-            least = distance;
-            nearest = grid.get();
-        }
+    const Grid* measured = nearest(grids_, kind, size);
+    if (measured != nullptr && measured->first_key().kind.a == kind.a) {
+        return measured;
     }
-    if (nearest != nullptr || backend_.info().kind != DeviceKind::hip) {
-        return nearest;
-    }
-    // No AMD card has been measured. Estimating on first use takes this card's own limits into account.
-    const std::lock_guard lock(estimating_);
-    std::unique_ptr<Grid>& estimated = estimated_[basic(kind)];
-    if (!estimated) {
-        estimated = estimated_grid(backend_, basic(kind));
-    }
-    return estimated.get();
+    const Grid* estimated = nearest(estimated_, kind, size);
+    return estimated != nullptr ? estimated : measured;
 }
 
 Advice Selector::advice(const Gemm& gemm, std::size_t workspace_bytes) const {

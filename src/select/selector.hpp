@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -53,9 +52,8 @@ private:
     Sources sources_;
     ExactSizes exact_;
     std::vector<std::unique_ptr<Grid>> grids_;
+    std::vector<std::unique_ptr<Grid>> estimated_;
     std::map<std::uint32_t, std::string> withdrawn_;
-    mutable std::mutex estimating_;
-    mutable std::map<Kind, std::unique_ptr<Grid>> estimated_;
 };
 
 /// The one behind `select` and `rank`, with the shipped tables and the files that the environment named at its first

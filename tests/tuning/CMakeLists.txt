@@ -1,1 +1,2 @@
 tesselt_tests(tuning_tests tesselt_test_support tesselt_tuning)
+add_dependencies(tuning_tests tesselt_cli)

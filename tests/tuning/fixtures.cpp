@@ -43,6 +43,9 @@ Fit FakeGpu::fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) c
     if (bytes > workspace_bytes) {
         return {"needs more workspace"};
     }
+    if (gemm.invariant && s.k_parts > 1) {
+        return {"splitting K changes the bits"};
+    }
     if (s.tile_m == 192 && gemm.a.alignment < 16) {
         return {"needs A aligned to 16 bytes"};
     }

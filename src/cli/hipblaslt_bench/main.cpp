@@ -201,7 +201,7 @@ private:
             print_line("Winner: ");
             print_one(winner);
         }
-        if (tuning() && winner.fault.empty()) {
+        if (tuning() && winner.fault.empty() && tools::hipblaslt_file_can_hold(backend, result.source.problem)) {
             const Columns columns(result, winner, row);
             tools::append_hipblaslt_winner(tuning_file_, backend, winner.choice.id, columns.names, columns.values);
         }

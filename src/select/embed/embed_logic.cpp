@@ -23,12 +23,9 @@ std::string literal(std::string_view text) {
 
 std::string initialiser(const PackedRow& row) {
     const auto& [table, kind, units, workspace, size] = row.key;
-    const auto n = [](auto value) { return static_cast<int>(value); };
-    return fmt::format("{{{{Table({}), {{Type({}), Type({}), Type({}), Type({}), Type({}), Precision({}), {}, {}, "
-                       "{{{}, {}, {}}}, Weight({})}}, {}, {}, {{{}, {}, {}, {}}}}}, {}, {}}},\n",
-                       n(table), n(kind.a), n(kind.b), n(kind.d), n(kind.round_a), n(kind.round_b), n(kind.precision),
-                       kind.trans_a, kind.trans_b, kind.alignment[0], kind.alignment[1], kind.alignment[2],
-                       n(kind.epilogue), units, workspace, size[0], size[1], size[2], size[3], row.first, row.count);
+    return fmt::format("{{{{Table({}), {}, {}, {}, {{{}, {}, {}, {}}}}}, {}, {}}},\n", static_cast<int>(table),
+                       initialiser_of(kind), units, workspace, size[0], size[1], size[2], size[3], row.first,
+                       row.count);
 }
 
 void write_tables(std::ostream& out, std::span<char* const> paths) {

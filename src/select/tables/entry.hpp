@@ -22,6 +22,18 @@ enum class Weight : std::uint8_t {
     bias_gradient, ///< Sums across D or an input.
 };
 
+/// The block scales of one input.
+struct BlockKind {
+    Type type = Type::none; ///< `none` if there are none.
+    std::uint8_t row_shift = 0;
+    std::uint8_t k_shift = 0;   ///< 0 if one block covers all of k.
+    bool rows_adjacent = false; ///< Whether neighbouring rows have neighbouring scales.
+    bool zero_points = false;
+
+    [[nodiscard]] bool present() const { return type != Type::none; }
+    auto operator<=>(const BlockKind&) const = default;
+};
+
 /// Everything but its size that decides how fast a problem in normal form runs.
 struct Kind {
     Type a = Type::none;
@@ -34,17 +46,21 @@ struct Kind {
     bool trans_b = false;
     std::array<std::uint8_t, 3> alignment{16, 16, 16}; ///< Of the lines of A, B and D, in bytes.
     Weight epilogue = Weight::plain;
+    Grouping grouping = Grouping::none;
+    bool gated = false;
+    bool invariant = false;
+    std::array<BlockKind, 2> blocks{}; ///< Of A and B.
 
     auto operator<=>(const Kind&) const = default;
 };
 
-/// m, n, k and batch.
+/// m, n, k and batch, which counts the groups if there are any.
 using Size = std::array<std::int64_t, 4>;
 
 Kind kind_of(const Gemm& gemm);
 inline Size size_of(const Gemm& gemm) { return {gemm.m, gemm.n, gemm.k, gemm.batch}; }
 
-/// The same types and transposes, aligned and with a plain epilogue.
+/// The same, but aligned and with a plain epilogue.
 Kind basic(Kind kind);
 
 /// The simplest problem whose normal form has this kind and size.
@@ -52,6 +68,8 @@ Problem problem_of(const Kind& kind, const Size& size);
 
 /// Such as "bf16 TN" or "e4m3 x e5m2 -> bf16 TN, fast_accumulate".
 std::string describe(const Kind& kind);
+/// As C++, for the programs that turn tables into constants.
+std::string initialiser_of(const Kind& kind);
 /// Such as "4096x16x4096" or "64x64x64, batch 512".
 std::string describe(const Size& size);
 

@@ -23,6 +23,17 @@ constexpr std::string_view format_name = "tesselt-logic";
 constexpr std::int64_t largest = std::int64_t{1} << 48;
 constexpr Words<4> size_fields{"m", "n", "k", "batch"};
 constexpr Words<3> alignment_fields{"align_a", "align_b", "align_d"};
+constexpr std::int64_t largest_side = std::int64_t{1} << 56;
+
+struct BlockFields {
+    std::string_view type;
+    std::string_view rows;
+    std::string_view k;
+    std::string_view rows_adjacent;
+    std::string_view zero_points;
+};
+constexpr std::array<BlockFields, 2> block_fields{{{"scales_a", "block_rows_a", "block_k_a", "by_row_a", "zeros_a"},
+                                                   {"scales_b", "block_rows_b", "block_k_b", "by_row_b", "zeros_b"}}};
 
 /// Names reach messages and generated code, so they keep to a plain alphabet.
 std::string checked_name(std::string_view field, const std::string& name) {
@@ -69,6 +80,24 @@ public:
             fail(invalid, "\"{}\" must be a whole number from {} to {}", field, least, most);
         }
         return value.get<std::int64_t>();
+    }
+
+    /// Returns the logarithm.
+    u8 power_of_two(std::string_view field, std::int64_t least, std::int64_t most) {
+        const auto value = static_cast<std::uint64_t>(integer(field, least, most));
+        if (!std::has_single_bit(value)) {
+            fail(invalid, "\"{}\" must be a power of two", field);
+        }
+        return static_cast<u8>(std::countr_zero(value));
+    }
+
+    /// False if it is missing.
+    bool flag(std::string_view field) {
+        const Json value = has(field) ? take(field) : Json(false);
+        if (!value.is_boolean()) {
+            fail(invalid, "\"{}\" must be true or false", field);
+        }
+        return value.get<bool>();
     }
 
     std::string text(std::string_view field) {
@@ -123,6 +152,18 @@ Entry read_header(Fields& fields) {
     return common;
 }
 
+BlockKind read_blocks(Fields& fields, const BlockFields& names) {
+    BlockKind blocks;
+    blocks.type = fields.has(names.type) ? fields.type(names.type) : Type::none;
+    if (blocks.present()) {
+        blocks.row_shift = fields.has(names.rows) ? fields.power_of_two(names.rows, 1, largest_side) : 0;
+        blocks.k_shift = fields.has(names.k) ? fields.power_of_two(names.k, 32, largest_side) : 0;
+        blocks.rows_adjacent = fields.flag(names.rows_adjacent);
+        blocks.zero_points = fields.flag(names.zero_points);
+    }
+    return blocks;
+}
+
 Kind read_kind(Fields& fields) {
     Kind kind;
     kind.a = fields.type("a");
@@ -140,12 +181,14 @@ Kind read_kind(Fields& fields) {
         kind.epilogue = fields.word<Weight>("epilogue", weight_words);
     }
     for (std::size_t i = 0; i < alignment_fields.size(); ++i) {
-        kind.alignment[i] =
-            static_cast<u8>(fields.has(alignment_fields[i]) ? fields.integer(alignment_fields[i], 1, 16) : 16);
-        if (!std::has_single_bit(kind.alignment[i])) {
-            fail(invalid, "\"{}\" must be a power of two", alignment_fields[i]);
-        }
+        kind.alignment[i] = fields.has(alignment_fields[i]) ? 1 << fields.power_of_two(alignment_fields[i], 1, 16) : 16;
     }
+    if (fields.has("groups")) {
+        kind.grouping = fields.word<Grouping>("groups", grouping_words);
+    }
+    kind.gated = fields.flag("gated");
+    kind.invariant = fields.flag("invariant");
+    kind.blocks = {read_blocks(fields, block_fields[0]), read_blocks(fields, block_fields[1])};
     return kind;
 }
 
@@ -194,6 +237,11 @@ public:
             raw(field, std::to_string(value));
         }
     }
+    void flag(std::string_view field, bool value) {
+        if (value) {
+            raw(field, "true");
+        }
+    }
     /// No timing is good to more than four digits.
     void time(std::string_view field, double us) {
         std::array<char, 32> digits{};
@@ -209,6 +257,14 @@ private:
     std::string text_;
 };
 
+void write_blocks(Line& line, const BlockKind& blocks, const BlockFields& names) {
+    line.word(names.type, name_of(blocks.type), blocks.present());
+    line.integer(names.rows, std::int64_t{1} << blocks.row_shift, blocks.row_shift > 0);
+    line.integer(names.k, std::int64_t{1} << blocks.k_shift, blocks.k_shift > 0);
+    line.flag(names.rows_adjacent, blocks.rows_adjacent);
+    line.flag(names.zero_points, blocks.zero_points);
+}
+
 void write_kind(Line& line, const Kind& kind) {
     line.word("a", name_of(kind.a));
     line.word("b", name_of(kind.b), kind.b != kind.a);
@@ -221,6 +277,11 @@ void write_kind(Line& line, const Kind& kind) {
     for (std::size_t i = 0; i < alignment_fields.size(); ++i) {
         line.integer(alignment_fields[i], kind.alignment[i], kind.alignment[i] != 16);
     }
+    line.word("groups", word_for(kind.grouping, grouping_words), kind.grouping != Grouping::none);
+    line.flag("gated", kind.gated);
+    line.flag("invariant", kind.invariant);
+    write_blocks(line, kind.blocks[0], block_fields[0]);
+    write_blocks(line, kind.blocks[1], block_fields[1]);
 }
 
 } // namespace

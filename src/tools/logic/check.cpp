@@ -3,11 +3,14 @@
 #include "core/fail.hpp"
 #include "cpu/backend.hpp"
 #include "gpu/backend.hpp"
+#include "gpu/catalogue.hpp"
+#include "gpu/further_kernels.hpp"
 #include "select/selector.hpp"
 #include "select/tables/table_file.hpp"
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -159,6 +162,41 @@ Complain into(Findings& findings, const std::string& path) {
 
 const Backend& backend_for_arch(const std::string& arch) {
     return arch == cpu::backend().info().arch ? cpu::backend() : gpu::described_backend(arch);
+}
+
+std::vector<std::string> compilable_kernels() {
+    std::vector<std::string> names;
+    for (const gpu::KernelSource& source : gpu::further_hopper_kernels()) {
+        names.push_back(source.name);
+    }
+    return names;
+}
+
+std::vector<std::string> kernels_beside(const std::vector<std::string>& files, Findings& findings) {
+    std::vector<std::string> names;
+    for (const std::string& file : files) {
+        try {
+            for (const gpu::PackedKernel& kernel : gpu::read_further_kernels(file)) {
+                names.push_back(kernel.name);
+            }
+        } catch (const Error& error) {
+            findings.push_back(unreadable(file, error));
+        }
+    }
+    return names;
+}
+
+BackendFor backends_with(std::vector<std::string> further_kernels) {
+    return [further = std::move(further_kernels), made = std::map<std::string, std::shared_ptr<Backend>>()](
+               const std::string& arch) mutable -> const Backend& {
+        if (further.empty() || arch == cpu::backend().info().arch) {
+            return backend_for_arch(arch);
+        }
+        if (!made.contains(arch)) {
+            made.emplace(arch, gpu::describe_backend(gpu::described_hardware(arch), further));
+        }
+        return *made.at(arch);
+    };
 }
 
 Findings check_tables(const std::vector<std::string>& files, bool complete, const BackendFor& backend_for) {

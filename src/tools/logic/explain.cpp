@@ -136,14 +136,10 @@ private:
 
 Gemm selected_form(const Backend& backend, const Case& source) {
     Gemm gemm = NormalForm(source.problem, backend.info()).gemm();
-    // The normal form may have swapped A and B. A copy in which only A has a scale shows whether it did.
-    Problem marked = source.problem;
-    marked.epilogue.scale_a = Scale::vector;
-    marked.epilogue.scale_b = Scale::none;
-    const bool swapped = NormalForm(marked, backend.info()).gemm().scale_b.present();
+    const bool swapped = gemm.transposed;
     for (auto [input, offset] : {std::pair(swapped ? &gemm.b : &gemm.a, source.offsets.a),
                                  std::pair(swapped ? &gemm.a : &gemm.b, source.offsets.b)}) {
-        const int bytes = offset * size_of(input->type) | input->alignment;
+        const i64 bytes = bytes_of(input->type, offset) | input->alignment;
         input->alignment = static_cast<u8>(bytes & -bytes);
     }
     return gemm;

@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
+#include "gpu/further_kernels.hpp"
 #include "select/tables/table_file.hpp"
 #include "select/tables/words.hpp"
 #include "tools/text.hpp"
@@ -95,8 +96,22 @@ std::string file_name_of(const Entry& entry) {
     if (kind.precision != Precision::standard) {
         name.append("_").append(word_for(kind.precision, precision_words));
     }
-    return name + (entry.key.size[3] > 1 ? "_batched" : "") + (entry.key.table == Table::grid ? "" : "_equality") +
-           ".jsonl";
+    if (kind.grouping != Grouping::none) {
+        name.append("_groups_").append(word_for(kind.grouping, grouping_words));
+    }
+    name.append(kind.blocks != Kind{}.blocks ? "_blocks" : "").append(kind.gated ? "_gated" : "");
+    name.append(kind.invariant ? "_invariant" : "");
+    return name + (entry.key.size[3] > 1 && kind.grouping == Grouping::none ? "_batched" : "") +
+           (entry.key.table == Table::grid ? "" : "_equality") + ".jsonl";
+}
+
+/// The others can be rebuilt from their names.
+std::vector<gpu::PackedKernel> usable_kernels(const std::string& tuning_file) {
+    try {
+        return gpu::read_further_kernels(tuning_file);
+    } catch (const Error&) {
+        return {};
+    }
 }
 
 } // namespace
@@ -139,9 +154,17 @@ void add_entries(const std::string& path, const std::vector<Entry>& entries) {
     replacement.commit(text);
 }
 
+void add_further_kernels(const std::string& tuning_file, std::vector<gpu::PackedKernel> kernels) {
+    Replacement replacement(gpu::further_pack_path(tuning_file));
+    std::vector<gpu::PackedKernel> old = usable_kernels(tuning_file);
+    replacement.commit(gpu::further_pack(gpu::Pack().with(std::move(old)).with(std::move(kernels)).kernels()));
+}
+
+bool is_folder(const std::string& output) { return output.ends_with('/') || fs::is_directory(output); }
+
 std::vector<std::string> merge_tables(const std::vector<std::string>& inputs, const std::string& output,
                                       const BackendFor& prune) {
-    const bool to_folder = output.ends_with('/') || fs::is_directory(output);
+    const bool to_folder = is_folder(output);
     std::map<std::string, std::vector<Entry>> by_file;
     for (const std::string& input : inputs) {
         for (Entry& entry : read_table_file(input, refuse(input))) {
@@ -151,6 +174,11 @@ std::vector<std::string> merge_tables(const std::vector<std::string>& inputs, co
                 by_file[path] = existing_entries(path);
             }
             by_file[path].push_back(std::move(entry));
+        }
+    }
+    for (const std::string& input : inputs) {
+        if (std::vector<gpu::PackedKernel> kernels = usable_kernels(input); !to_folder && !kernels.empty()) {
+            add_further_kernels(output, std::move(kernels));
         }
     }
     std::vector<std::string> written;

@@ -1,12 +1,17 @@
 #include "tools/tune/hipblaslt_file.hpp"
 
 #include "core/fail.hpp"
+#include "core/normal_form.hpp"
 
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 
 namespace tesselt::tools {
+
+bool hipblaslt_file_can_hold(const Backend& backend, const Problem& problem) {
+    return NormalForm(problem, backend.info()).gemm().plain() && !problem.batch_invariant;
+}
 
 void append_hipblaslt_winner(const std::string& path, const Backend& backend, std::uint32_t id, std::string_view names,
                              std::string_view values) {

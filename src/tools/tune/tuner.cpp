@@ -27,7 +27,8 @@ public:
         : contest_(contest), backend_(contest.selector().backend()), options_(options), say_(say) {}
 
     TuneSummary run(const std::vector<Case>& cases) {
-        const std::vector<const Case*> wanted = still_to_do(cases);
+        const auto [wanted, known] = still_to_do(contest_.selector(), cases, options_);
+        summary_.known = known;
         save(); // A path that cannot be written should fail before the work, not after it.
         Progress progress(wanted.size());
         const Say say = [&](std::string_view line) {
@@ -64,33 +65,6 @@ public:
     }
 
 private:
-    /// An entry whose solution has gone or is in quarantine does not count as done.
-    std::vector<const Case*> still_to_do(const std::vector<Case>& cases) {
-        std::set<EntryKey> done;
-        for (const Entry& entry : existing_entries(options_.output)) {
-            if (!options_.force && fault_in(entry, backend_).empty() &&
-                contest_.selector().withdrawn(*backend_.find(entry.timings.front().solution)) == nullptr) {
-                done.insert(entry.key);
-            }
-        }
-        std::set<EntryKey> distinct;
-        std::vector<const Case*> wanted;
-        for (const Case& source : cases) {
-            const EntryKey key = blank_entry(backend_, source, options_.table).key;
-            const bool has_work = std::ranges::min(key.size) > 0 && source.alpha != 0.0;
-            if (!has_work || !distinct.insert(key).second ||
-                (distinct.size() - 1) % options_.shards != options_.shard) {
-                continue;
-            }
-            if (done.contains(key)) {
-                ++summary_.known;
-            } else {
-                wanted.push_back(&source);
-            }
-        }
-        return wanted;
-    }
-
     /// A problem that is too large for the device's memory should not end the run, or every resumption of it.
     void measure(const Case& source, const Rules& rules, const Say& say) {
         Outcome outcome;
@@ -149,6 +123,32 @@ Entry blank_entry(const Backend& backend, const Case& source, Table table) {
     return {backend.info().arch,
             {table, kind_of(gemm), gemm.unit_limit, source.workspace_bytes, tesselt::size_of(gemm)},
             {}};
+}
+
+Agenda still_to_do(const Selector& selector, const std::vector<Case>& cases, const TuneOptions& options) {
+    const Backend& backend = selector.backend();
+    std::set<EntryKey> done;
+    for (const Entry& entry : existing_entries(options.output)) {
+        if (!options.force && fault_in(entry, backend).empty() &&
+            selector.withdrawn(*backend.find(entry.timings.front().solution)) == nullptr) {
+            done.insert(entry.key);
+        }
+    }
+    std::set<EntryKey> distinct;
+    Agenda agenda;
+    for (const Case& source : cases) {
+        const EntryKey key = blank_entry(backend, source, options.table).key;
+        const bool has_work = std::ranges::min(key.size) > 0 && source.alpha != 0.0;
+        if (!has_work || !distinct.insert(key).second || (distinct.size() - 1) % options.shards != options.shard) {
+            continue;
+        }
+        if (done.contains(key)) {
+            ++agenda.known;
+        } else {
+            agenda.wanted.push_back(&source);
+        }
+    }
+    return agenda;
 }
 
 void report_rejections(const Backend& backend, const Case& source, const Outcome& outcome, std::set<std::string>& said,

@@ -37,6 +37,14 @@ struct TuneSummary {
 /// The entry, without timings, that would record this case.
 Entry blank_entry(const Backend& backend, const Case& source, Table table);
 
+struct Agenda {
+    std::vector<const Case*> wanted{};
+    std::size_t known = 0; ///< Already in the file.
+};
+
+/// This shard's distinct cases. An entry whose solution has gone or is in quarantine does not count as done.
+Agenda still_to_do(const Selector& selector, const std::vector<Case>& cases, const TuneOptions& options);
+
 /// Says each rejected kernel once, with the line that would withdraw it.
 void report_rejections(const Backend& backend, const Case& source, const Outcome& outcome, std::set<std::string>& said,
                        const Say& say);
