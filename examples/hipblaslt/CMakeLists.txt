@@ -1,5 +1,7 @@
 add_executable(hipblaslt_host host.c)
 target_link_libraries(hipblaslt_host PRIVATE tesselt::hipblaslt)
+add_executable(hipblaslt_grouped grouped.cpp)
+target_link_libraries(hipblaslt_grouped PRIVATE tesselt::hipblaslt)
 
 find_path(CUDA_RUNTIME_INCLUDE cuda_runtime_api.h HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include)
 find_library(CUDA_RUNTIME cudart_static HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES lib64 lib)

@@ -44,7 +44,7 @@ typedef HIPBLASLT_ENUM{HIPBLASLT_ORDER_COL = 0,         HIPBLASLT_ORDER_ROW = 1,
                        HIPBLASLT_ORDER_COL16_4R8 = 101, HIPBLASLT_ORDER_COL16_4R4 = 102,
                        HIPBLASLT_ORDER_COL16_4R2 = 103} hipblasLtOrder_t;
 
-/* Only SCALAR_32F and OUTER_VEC_32F are supported. */
+/* VEC16_UE4M3 and BLK32_UE8M0_32_8_EXT are not supported. */
 typedef HIPBLASLT_ENUM{HIPBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F = 0,
                        HIPBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3 = 1,
                        HIPBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0 = 2,
@@ -98,7 +98,7 @@ typedef HIPBLASLT_ENUM{HIPBLASLT_MATMUL_DESC_TRANSA = 0,   /* hipblasOperation_t
                        HIPBLASLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT = 103,    /* float: its upper bound */
                        HIPBLASLT_MATMUL_DESC_STREAMK_TILE_SCHEDULING_EXT =
                            104, /* hipblasLtStreamKTileSchedulingMode_t */
-                       HIPBLASLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT = 105, /* int32_t. 1 is not supported. */
+                       HIPBLASLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT = 105, /* int32_t: 0 or 1 */
                        HIPBLASLT_MATMUL_DESC_MAX} hipblasLtMatmulDescAttributes_t;
 
 typedef HIPBLASLT_ENUM{HIPBLASLT_MATMUL_PREF_SEARCH_MODE = 0,         /* uint32_t. Only 0 is supported. */

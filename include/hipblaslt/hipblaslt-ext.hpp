@@ -173,17 +173,78 @@ public:
     GemmProblemType getProblemTypes();
 };
 
-/// Not supported: it exists so that programs compile, and every setProblem gives NOT_SUPPORTED.
+/// One problem of a GroupedGemm. A stride 1 is a leading dimension, and a stride 2 a batch stride.
+struct __attribute__((packed)) UserArguments {
+    uint32_t m;
+    uint32_t n;
+    uint32_t batch;
+    uint32_t k;
+    void* d;
+    void* c;
+    void* a;
+    void* b;
+    uint32_t strideD1;
+    uint32_t strideD2;
+    uint32_t strideC1;
+    uint32_t strideC2;
+    uint32_t strideA1;
+    uint32_t strideA2;
+    uint32_t strideB1;
+    uint32_t strideB2;
+    int8_t alpha[16]; ///< Begins with a value of the compute type.
+    int8_t beta[16];
+    void* scaleA;
+    void* scaleB;
+    void* scaleC;
+    void* scaleD;
+    void* scaleAlphaVec;
+    void* bias;
+    int biasType; ///< This and `activationType` report what setProblem fixed. Changing them has no effect.
+    uint32_t reserved;
+    void* e;
+    uint32_t strideE1;
+    uint32_t strideE2;
+    float act0;
+    float act1;
+    int activationType;
+};
+
+/// Problems of any sizes in one launch. They share their types, transposes and kind of epilogue.
 class HIPBLASLT_EXPORT GroupedGemm : public GemmInstance {
+    using Sizes = std::vector<int64_t>;
+    using Layouts = std::vector<hipblasLtMatrixLayout_t>;
+    using Addresses = std::vector<void*>;
+
 public:
-    template <class... Problem>
-    explicit GroupedGemm(hipblasLtHandle_t handle, const Problem&... /*problem*/)
-        : GemmInstance(handle, GemmType::HIPBLASLT_GROUPED_GEMM) {}
+    GroupedGemm(hipblasLtHandle_t handle, hipblasOperation_t opA, hipblasOperation_t opB, hipDataType typeA,
+                hipDataType typeB, hipDataType typeC, hipDataType typeD, hipblasComputeType_t typeCompute);
+    /// If the problems are refused, the object has none, and later calls give INVALID_VALUE.
+    GroupedGemm(hipblasLtHandle_t handle, std::vector<hipblasLtMatmulDesc_t>& desc, Addresses& alpha, Addresses& A,
+                Layouts& Adesc, Addresses& B, Layouts& Bdesc, Addresses& beta, Addresses& C, Layouts& Cdesc,
+                Addresses& D, Layouts& Ddesc);
+    GroupedGemm(GroupedGemm&& other) noexcept;
+    GroupedGemm& operator=(GroupedGemm&& other) noexcept;
 
-    template <class... Problem> hipblasStatus_t setProblem(const Problem&... /*problem*/) { return refuse(); }
+    /// As Gemm's, with an entry for each problem. Sizes may be 0, and the last epilogue serves the problems after it.
+    hipblasStatus_t setProblem(Sizes& m, Sizes& n, Sizes& k, Sizes& batch_count, std::vector<GemmEpilogue>& epilogue,
+                               std::vector<GemmInputs>& inputs);
+    hipblasStatus_t setProblem(Sizes& m, Sizes& n, Sizes& k, Sizes& batch_count, Sizes& lda, Sizes& ldb, Sizes& ldc,
+                               Sizes& ldd, Sizes& strideA, Sizes& strideB, Sizes& strideC, Sizes& strideD,
+                               std::vector<GemmEpilogue>& epilogue, std::vector<GemmInputs>& inputs,
+                               GemmProblemType& type);
+    hipblasStatus_t setProblem(std::vector<hipblasLtMatmulDesc_t>& desc, Addresses& alpha, Addresses& A, Layouts& Adesc,
+                               Addresses& B, Layouts& Bdesc, Addresses& beta, Addresses& C, Layouts& Cdesc,
+                               Addresses& D, Layouts& Ddesc);
 
-private:
-    static hipblasStatus_t refuse();
+    /// Has one entry, which all problems share.
+    std::vector<GemmProblemType> getProblemTypes();
+
+    /// Writes a UserArguments for each problem, on the host.
+    hipblasStatus_t getDefaultValueForDeviceUserArguments(void* hostUserArgs);
+
+    using GemmInstance::run;
+    /// Runs the problems that an array of UserArguments on the device describes, which may be larger than those set.
+    hipblasStatus_t run(void* deviceUserArgs, hipStream_t stream);
 };
 
 HIPBLASLT_EXPORT std::string gemmType2String(GemmType type);

@@ -24,6 +24,9 @@
 #define HIP_R_16BF ((hipDataType)14)
 #define HIP_R_8F_E4M3 ((hipDataType)28)
 #define HIP_R_8F_E5M2 ((hipDataType)29)
+#define HIP_R_6F_E2M3 ((hipDataType)31)
+#define HIP_R_6F_E3M2 ((hipDataType)32)
+#define HIP_R_4F_E2M1 ((hipDataType)33)
 #define HIP_R_8F_E4M3_FNUZ ((hipDataType)1000)
 #define HIP_R_8F_E5M2_FNUZ ((hipDataType)1001)
 #endif

@@ -72,7 +72,7 @@ HIPBLASLT_EXPORT hipblasStatus_t hipblasLtGetArchName(char** archName);
 HIPBLASLT_EXPORT hipblasStatus_t hipblasLtSetSmCountTarget(hipblasLtHandle_t handle, int32_t smCountTarget);
 HIPBLASLT_EXPORT hipblasStatus_t hipblasLtGetSmCountTarget(hipblasLtHandle_t handle, int32_t* smCountTarget);
 
-/* Only 0 is supported. */
+/* With 1, the bits of an element of D depend neither on the sizes of D nor on its position in it. */
 HIPBLASLT_EXPORT hipblasStatus_t hipblasLtSetUniformSummationOrder(hipblasLtHandle_t handle, int32_t uniform);
 HIPBLASLT_EXPORT hipblasStatus_t hipblasLtGetUniformSummationOrder(hipblasLtHandle_t handle, int32_t* uniform);
 

@@ -5,6 +5,7 @@
 #include "tesselt/device.hpp"
 #include "tesselt/problem.hpp"
 
+#include <cstddef>
 #include <cstdint>
 
 namespace tesselt {
@@ -65,6 +66,11 @@ struct Amax {
 };
 
 TESSELT_API void amax(const Amax& job, Stream stream = nullptr, const Device& device = {});
+
+/// Copies a few bytes from the host, such as a table of `Member`s. They are read during the call, and a graph that
+/// captures it keeps its own copy. It costs a launch for every 3.5 KiB.
+TESSELT_API void upload(void* target, const void* source, std::size_t bytes, Stream stream = nullptr,
+                        const Device& device = {});
 
 /// Records a `cudaEvent_t` or `hipEvent_t`, for a front end that links neither runtime. It does nothing for a null
 /// event, or on the CPU.

@@ -8,3 +8,4 @@
 #include "tesselt/ops.hpp"     // IWYU pragma: export
 #include "tesselt/problem.hpp" // IWYU pragma: export
 #include "tesselt/types.hpp"   // IWYU pragma: export
+#include "tesselt/weights.hpp" // IWYU pragma: export

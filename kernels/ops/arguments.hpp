@@ -70,4 +70,12 @@ struct AmaxArguments {
     u32 blocks;
 };
 
+struct UploadArguments {
+    static constexpr u32 capacity = 3584; ///< A kernel's arguments have 4 KiB, of which HIP takes some for itself.
+
+    u8* target;
+    u32 count;
+    u8 bytes[capacity];
+};
+
 } // namespace tesselt::ops

@@ -28,6 +28,9 @@ constexpr std::array dtypes{
     Dtype{Type::i32, "int32", 0},
     Dtype{Type::c32, "complex64", 5},
     Dtype{Type::c64, "complex128", 5},
+    Dtype{Type::u4, "uint8", 1},
+    Dtype{Type::ue8m0, "float8_e8m0fnu", 14},
+    Dtype{Type::e2m1, "float4_e2m1fn_x2", 17},
 };
 
 void check_rank(std::size_t rank) {
@@ -127,6 +130,20 @@ bool may_overlap(const Array& one, const Array& other) {
     return offset < first.width || offset + second.width > pitch;
 }
 
+void Array::transpose() {
+    if (rank() > 1) {
+        std::swap(shape[-1], shape[-2]);
+        std::swap(strides[-1], strides[-2]);
+    }
+}
+
+void check_shape(const Array& array, const Axes& wanted) {
+    if (array && array.shape != wanted) {
+        fail(Status::invalid_value, "{} has the shape {}, but must have {}", array.name, array.shape.text(),
+             wanted.text());
+    }
+}
+
 std::string_view dtype_name(Type type) { return std::ranges::find(dtypes, type, &Dtype::type)->name; }
 
 Type dtype_named(std::string_view name) {
@@ -134,7 +151,7 @@ Type dtype_named(std::string_view name) {
     return found == dtypes.end() ? Type::none : found->type;
 }
 
-Type dlpack_type(std::uint8_t code, std::uint8_t bits) {
+Type dlpack_type(std::uint8_t code, int bits) {
     const auto* found = std::ranges::find_if(
         dtypes, [&](const Dtype& dtype) { return dtype.dlpack_code == code && size_of(dtype.type) * 8 == bits; });
     return found == dtypes.end() ? Type::none : found->type;

@@ -65,7 +65,12 @@ struct Array {
     void add_axis(int before);
     /// Repeats the array, by NumPy's rules, until it has this shape.
     void broadcast_to(const Axes& wanted);
+    /// Swaps the last two axes, if there are two.
+    void transpose();
 };
+
+/// Throws if the array is present and has another shape.
+void check_shape(const Array& array, const Axes& wanted);
 
 /// An argument that was not given. Copying it is quicker than zeroing an array, for which GCC uses a string
 /// instruction.
@@ -78,6 +83,9 @@ bool may_overlap(const Array& one, const Array& other);
 std::string_view dtype_name(Type type);
 /// `Type::none` if Tesselt has no such type.
 Type dtype_named(std::string_view name);
-Type dlpack_type(std::uint8_t code, std::uint8_t bits);
+Type dlpack_type(std::uint8_t code, int bits);
+
+/// Whether this stands for a dtype that only the parts of a `Quantised` may have. uint8 travels as `Type::u4`.
+constexpr bool is_code(Type type) { return type > Type::c64; }
 
 } // namespace tesselt::python

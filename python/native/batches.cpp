@@ -8,7 +8,8 @@
 namespace tesselt::python {
 
 Batches::Batches(const Batched& arrays, Problem& problem)
-    : arrays_{&arrays.a, &arrays.b, &arrays.c, &arrays.d, &arrays.aux, &arrays.row_scales} {
+    : arrays_{&arrays.a,   &arrays.b,          &arrays.c,        &arrays.d,
+              &arrays.aux, &arrays.row_scales, &arrays.a_blocks, &arrays.b_blocks} {
     for (int axis = arrays.d.rank() - 3; axis >= 0; --axis) {
         const Loop loop = loop_along(axis);
         if (loop.count == 0) {
@@ -20,8 +21,10 @@ Batches::Batches(const Batched& arrays, Problem& problem)
         }
     }
     Loop rows = loop_along(-2);
-    rows.strides[b] = 0;
-    fold_into(rows);
+    rows.strides[b] = rows.strides[b_blocks] = 0;
+    if (arrays.foldable) {
+        fold_into(rows);
+    }
     const Loop batch = take_batch();
 
     const auto matrix = [&](Slot slot) {
@@ -45,6 +48,13 @@ Batches::Batches(const Batched& arrays, Problem& problem)
     problem.d = matrix(d);
     problem.c = arrays.c ? std::optional(matrix(c)) : std::nullopt;
     problem.epilogue.aux_matrix = arrays.aux ? std::optional(matrix(aux)) : std::nullopt;
+    if (arrays.a_blocks) {
+        problem.a_blocks.row_stride = rows.strides[a_blocks];
+        problem.a_blocks.stride = batch.strides[a_blocks];
+    }
+    if (arrays.b_blocks) {
+        problem.b_blocks.stride = batch.strides[b_blocks];
+    }
     if (!layout(row_scales, rows)) {
         fail(Status::invalid_value, "{} must be contiguous", arrays.row_scales.name);
     }
@@ -93,10 +103,11 @@ std::optional<Matrix> Batches::layout(Slot slot, const Loop& rows) const {
 
 /// Batches that share B, such as a linear layer's, are one taller product if their rows are evenly spaced.
 void Batches::fold_into(Loop& rows) {
-    while (!loops_.empty() && loops_.front().strides[b] == 0) {
+    while (!loops_.empty() && loops_.front().strides[b] == 0 && loops_.front().strides[b_blocks] == 0) {
         Loop taller = rows;
         const auto describable = [&](Slot slot) { return layout(slot, taller).has_value(); };
-        if (!merge(loops_.front(), taller) || !std::ranges::all_of(std::array{a, c, d, aux, row_scales}, describable)) {
+        if (!merge(loops_.front(), taller) || taller.strides[a_blocks] < 0 ||
+            !std::ranges::all_of(std::array{a, c, d, aux, row_scales}, describable)) {
             return;
         }
         rows = taller;
@@ -118,15 +129,16 @@ Batches::Loop Batches::take_batch() {
     return batch;
 }
 
-void Batches::run(const Plan& plan, Operands& operands, Stream stream, std::size_t depth, Offsets offsets) const {
+void Batches::run(const Plan& plan, const Operands& given, Stream stream, std::size_t depth, Offsets offsets) const {
     if (depth < loops_.size()) {
         for (i64 step = 0; step < loops_[depth].count; ++step) {
-            run(plan, operands, stream, depth + 1, offsets);
+            run(plan, given, stream, depth + 1, offsets);
             std::ranges::transform(offsets, loops_[depth].strides, offsets.begin(), std::plus());
         }
         return;
     }
-    const auto address = [&](Slot slot) { return arrays_[slot]->data + offsets[slot] * size_of(arrays_[slot]->type); };
+    const auto address = [&](Slot slot) { return arrays_[slot]->data + bytes_of(arrays_[slot]->type, offsets[slot]); };
+    Operands operands = given;
     operands.a = address(a);
     operands.b = address(b);
     operands.c = address(c);
@@ -135,6 +147,11 @@ void Batches::run(const Plan& plan, Operands& operands, Stream stream, std::size
     if (*arrays_[row_scales]) {
         operands.scale_a = address(row_scales);
     }
+    operands.a_block_scales = address(a_blocks);
+    operands.b_block_scales = address(b_blocks);
+    // Zero points are bytes that lie as their scales do.
+    operands.a_zero_points += given.a_zero_points == nullptr ? 0 : offsets[a_blocks];
+    operands.b_zero_points += given.b_zero_points == nullptr ? 0 : offsets[b_blocks];
     plan.run(operands, stream);
 }
 

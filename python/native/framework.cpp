@@ -43,7 +43,10 @@ Place place_of(std::string_view name, nb::dlpack::device device) {
     type_error(name, "has the dtype " + repr_of(array.attr("dtype")) + ", which Tesselt does not support");
 }
 
-Type type_of(nb::dlpack::dtype dtype) { return dtype.lanes == 1 ? dlpack_type(dtype.code, dtype.bits) : Type::none; }
+/// Only FP4 comes several to an element.
+Type type_of(nb::dlpack::dtype dtype) {
+    return dtype.lanes == (dtype.bits == 4 ? 2 : 1) ? dlpack_type(dtype.code, dtype.bits * dtype.lanes) : Type::none;
+}
 
 Array array_of(std::string_view name, const nb::ndarray<nb::ro>& imported) {
     return {name,
@@ -106,7 +109,7 @@ Array Framework::view_generally(std::string_view name, nb::handle array, Access 
     }
     const Array viewed =
         own.exchange_ != nullptr ? own.view_directly(name, array, access) : own.view_exported(name, array, access);
-    if (!viewed) {
+    if (!viewed || (is_code(viewed.type) && access != Access::read_codes)) {
         unsupported_dtype(name, array);
     }
     return viewed;
@@ -159,6 +162,13 @@ nb::object Framework::empty(nb::handle like, Type like_type, Type type, const Ax
     return adapter_.attr("empty")(like, lengths, dtype_name(type));
 }
 
+nb::object Framework::reordered(nb::handle array, nb::handle order) const {
+    const Array viewed = view("x", array);
+    const std::int64_t k = viewed.rank() == 0 ? 0 : viewed.shape[-1];
+    check_shape(view("order", order), Axes({&k, 1}));
+    return adapter_.attr("reordered")(array, order);
+}
+
 Stream Framework::current_stream(Place place) const {
     if (place.kind == DeviceKind::cpu) {
         return nullptr;
@@ -177,7 +187,7 @@ Stream Framework::current_stream(Place place) const {
 Type Framework::type_of(nb::handle dtype) const {
     const nb::object name = adapter_.attr("dtype_name")(dtype);
     const Type type = dtype_named(nb::cast<std::string_view>(name));
-    if (type == Type::none) {
+    if (type == Type::none || is_code(type)) {
         type_error("out_dtype", "is " + repr_of(dtype) + ", which Tesselt does not support");
     }
     return type;

@@ -16,6 +16,7 @@ namespace nb = nanobind;
 
 enum class Access : std::uint8_t {
     read,
+    read_codes, ///< A part of a `Quantised`, which may have more dtypes.
     write,
     own, ///< An array that this call made, and need not check.
 };
@@ -30,6 +31,9 @@ public:
 
     /// An uninitialised row-major array on the device of `like`, from the framework's own allocator.
     [[nodiscard]] nb::object empty(nb::handle like, Type like_type, Type type, const Axes& shape) const;
+
+    /// A copy whose last axis is in this order.
+    [[nodiscard]] nb::object reordered(nb::handle array, nb::handle order) const;
 
     [[nodiscard]] Stream current_stream(Place place) const;
     [[nodiscard]] Type type_of(nb::handle dtype) const;

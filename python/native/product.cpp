@@ -1,17 +1,22 @@
 #include "product.hpp"
 
 #include "core/fail.hpp"
+#include "groups.hpp"
 #include "kernels/common/numbers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tesselt::python {
 namespace {
 
 constexpr Status invalid = Status::invalid_value;
-constexpr std::size_t first_written = 8;
+constexpr std::size_t first_written = 13;
 
 auto arrays_of(const Product& p) {
+    const auto part = [](const std::optional<Quantisation>& of, Array Quantisation::* which) {
+        return of ? &((*of).*which) : &absent;
+    };
     return std::array{&p.a,
                       &p.b,
                       &p.bias,
@@ -20,6 +25,11 @@ auto arrays_of(const Product& p) {
                       &p.scale_b,
                       &p.scale_out,
                       &p.gradient_at,
+                      &p.offsets,
+                      part(p.of_a, &Quantisation::scales),
+                      part(p.of_a, &Quantisation::zero_points),
+                      part(p.of_b, &Quantisation::scales),
+                      part(p.of_b, &Quantisation::zero_points),
                       &p.out,
                       &p.preactivation,
                       &p.bias_gradient,
@@ -28,12 +38,6 @@ auto arrays_of(const Product& p) {
 
 bool is_scaled(const Product& product) {
     return product.scale_a || product.scale_b || product.scale_out || product.amax;
-}
-
-void check_shape(const Array& array, const Axes& wanted) {
-    if (array && array.shape != wanted) {
-        fail(invalid, "{} has the shape {}, but must have {}", array.name, array.shape.text(), wanted.text());
-    }
 }
 
 /// A vector with one value for each column of the result, of shape (n,) or (1, n).
@@ -49,7 +53,7 @@ void check_columns(const Array& array, i64 n) {
 bool is_scalar(const Array& array) { return array && array.shape.product() == 1; }
 
 /// Gives the batched arrays the same batch axes and two more, undoing what `numpy.matmul` does for vectors.
-void align_axes(Product& product) {
+void align_axes(Product& product, Batching batching) {
     const Axes shape = result_shape(product);
     check_shape(product.out, shape);
     check_shape(product.preactivation, shape);
@@ -68,6 +72,9 @@ void align_axes(Product& product) {
     if (product.b.rank() == 1) {
         product.b.add_axis(1);
     }
+    if (product.offsets) {
+        add_group_axis(product);
+    }
     const auto broadcast = [&](Array& array, i64 rows, i64 cols) {
         Axes wanted = product.out.shape;
         wanted[-2] = rows;
@@ -77,8 +84,13 @@ void align_axes(Product& product) {
     const i64 m = product.out.shape[-2];
     const i64 k = product.a.shape[-1];
     broadcast(product.a, m, k);
-    broadcast(product.b, k, product.out.shape[-1]);
-    if (product.scale_a && !is_scalar(product.scale_a)) {
+    broadcast(product.b, k, product.b.shape[-1]);
+    for (std::optional<Quantisation>* of : {&product.of_a, &product.of_b}) {
+        if (*of && (*of)->scales) {
+            broadcast((*of)->scales, (*of)->scales.shape[-2], (*of)->scales.shape[-1]);
+        }
+    }
+    if (product.scale_a && !is_scalar(product.scale_a) && !cuts_other_than(batching, Axis::m)) {
         if (product.scale_a.rank() == 1) {
             product.scale_a.add_axis(1);
         }
@@ -105,8 +117,13 @@ void describe_scales(const Product& product, Problem& problem, Operands& operand
     };
     problem.epilogue.scale_a = kind(product.scale_a);
     problem.epilogue.scale_b = kind(product.scale_b);
-    if (problem.epilogue.scale_b == Scale::vector) {
-        check_columns(product.scale_b, product.out.shape[-1]);
+    if (problem.epilogue.scale_a == Scale::vector && cuts_other_than(problem.batching, Axis::m)) {
+        check_group_vectors(product.scale_a, product.offsets, product.a.shape[-2]);
+    }
+    if (problem.epilogue.scale_b == Scale::vector && cuts_other_than(problem.batching, Axis::n)) {
+        check_group_vectors(product.scale_b, product.offsets, product.b.shape[-1]);
+    } else if (problem.epilogue.scale_b == Scale::vector) {
+        check_columns(product.scale_b, product.b.shape[-1]);
     }
     problem.epilogue.scale_d = static_cast<bool>(product.scale_out);
     problem.epilogue.amax = static_cast<bool>(product.amax);
@@ -123,6 +140,7 @@ void check_keywords(const Product& product) {
         }
     };
     refuse_if(product.beta && !product.c, "beta needs c");
+    refuse_if(product.gated && product.c, "gated and c exclude each other");
     refuse_if(product.bias && product.bias_gradient, "bias and bias_gradient exclude each other");
     refuse_if(product.preactivation && product.gradient_at, "preactivation and gradient_at exclude each other");
     refuse_if(product.clamp && product.activation != Activation::none, "clamp and activation exclude each other");
@@ -130,12 +148,19 @@ void check_keywords(const Product& product) {
               "gradient_at needs an activation");
 }
 
-void describe_epilogue(const Product& product, Epilogue& epilogue, Operands& operands) {
+void describe_epilogue(const Product& product, Problem& problem, Operands& operands) {
+    Epilogue& epilogue = problem.epilogue;
     operands.alpha = product.alpha;
     operands.beta = product.c ? product.beta.value_or(1) : 0;
     epilogue.axis = Axis::n;
+    epilogue.gated = product.gated;
     if (const Array& vector = product.bias ? product.bias : product.bias_gradient) {
-        check_columns(vector, product.out.shape[-1]);
+        if (vector.rank() > 1 && cuts_other_than(problem.batching, Axis::n)) {
+            check_group_vectors(vector, product.offsets, product.b.shape[-1]);
+            epilogue.bias_stride = packed;
+        } else {
+            check_columns(vector, product.b.shape[-1]);
+        }
         epilogue.bias = product.bias ? Bias::add : Bias::gradient_d;
         epilogue.bias_type = vector.type;
         operands.bias = product.bias.data;
@@ -144,6 +169,31 @@ void describe_epilogue(const Product& product, Epilogue& epilogue, Operands& ope
     epilogue.activation = product.clamp ? Activation::clamp : product.activation;
     std::tie(epilogue.clamp_low, epilogue.clamp_high) = product.clamp.value_or(std::pair(0.0F, 0.0F));
     epilogue.aux = product.preactivation ? Aux::output : product.gradient_at ? Aux::gradient : Aux::none;
+}
+
+void describe_blocks(const Product& product, Problem& problem, Operands& operands) {
+    if (product.of_a) {
+        problem.a_blocks = product.of_a->blocks(Axis::m);
+        operands.a_zero_points = reinterpret_cast<const std::uint8_t*>(product.of_a->zero_points.data);
+    }
+    if (product.of_b) {
+        problem.b_blocks = product.of_b->blocks(Axis::n);
+        operands.b_zero_points = reinterpret_cast<const std::uint8_t*>(product.of_b->zero_points.data);
+    }
+}
+
+/// Blocks that are whole columns of B can be scaled after the sum, which more kernels do.
+void hoist_column_scales(Product& product) {
+    Array& scales = product.of_b->scales;
+    if (scales.type != Type::f32 || product.scale_b || product.of_b->zero_points ||
+        scales.rank() != (product.offsets ? 3 : 2) || size_of(product.a.type) != 2) {
+        return;
+    }
+    const i64 n = product.b.shape[-1];
+    if (scales.shape[-2] == 1 && scales.shape[-1] == n && scales.strides[-1] == 1 &&
+        (scales.rank() == 2 || scales.strides[0] == n)) {
+        product.scale_b = std::exchange(scales, absent);
+    }
 }
 
 bool same_elements(const Array& one, const Array& other) {
@@ -171,11 +221,17 @@ Axes result_shape(const Product& product) {
         fail(invalid, "cannot multiply {} of shape {} by {} of shape {}", a.name, a.shape.text(), b.name,
              b.shape.text());
     }
+    if (product.gated && (b.rank() == 1 || b.shape[-1] % 2 != 0)) {
+        fail(invalid, "{} has the shape {}, but gated needs an even number of columns", b.name, b.shape.text());
+    }
+    if (product.offsets) {
+        shape = batching_of(product) == Batching::groups_of_k ? product.offsets.shape : Axes();
+    }
     if (a.rank() > 1) {
         shape.append(a.shape[-2]);
     }
     if (b.rank() > 1) {
-        shape.append(b.shape[-1]);
+        shape.append(product.gated ? b.shape[-1] / 2 : b.shape[-1]);
     }
     return shape;
 }
@@ -183,19 +239,30 @@ Axes result_shape(const Product& product) {
 Type default_result_type(const Product& product) {
     const Type a = product.a.type;
     const Type b = product.b.type;
-    if (a == Type::i8) {
-        const bool real_steps = is_scaled(product) || (product.bias && !is_integer(product.bias.type)) ||
+    if (a == Type::i8 && b == Type::i8) {
+        const bool real_steps = is_scaled(product) || product.gated ||
+                                (product.bias && !is_integer(product.bias.type)) ||
                                 (product.c && !is_integer(product.c.type)) ||
                                 (product.activation != Activation::none && product.activation != Activation::relu);
         return real_steps ? Type::f32 : Type::i32;
     }
-    if (is_fp8(a) && is_fp8(b)) {
+    if (size_of(a) == 1 && size_of(b) == 1) {
         return Type::bf16;
     }
     if (size_of(a) == size_of(b)) {
         return a == b ? a : Type::f32;
     }
     return size_of(a) > size_of(b) ? a : b;
+}
+
+void count_elements(Product& product) {
+    if (product.of_a) {
+        product.of_a->count_elements(product.a, Axis::m);
+    }
+    if (product.of_b) {
+        product.of_b->count_elements(product.b, Axis::n);
+        hoist_column_scales(product);
+    }
 }
 
 void check_overlaps(const Product& product) {
@@ -227,14 +294,25 @@ Batches describe(Product& product, Problem& problem, Operands& operands) {
         }
     }
     check_keywords(product);
-    align_axes(product);
+    problem.batching = product.offsets ? batching_of(product) : Batching::strided;
+    align_axes(product, problem.batching);
     describe_scales(product, problem, operands);
-    describe_epilogue(product, problem.epilogue, operands);
+    describe_epilogue(product, problem, operands);
+    describe_blocks(product, problem, operands);
     problem.precision = product.precision;
+    problem.zero_rest = product.zero_rest;
+    problem.batch_invariant = product.batch_invariant;
+    operands.group_ends = reinterpret_cast<const std::int32_t*>(product.offsets.data);
 
     const Array& aux = product.preactivation ? product.preactivation : product.gradient_at;
-    const Array& row_scales = problem.epilogue.scale_a == Scale::vector ? product.scale_a : absent;
-    Batches batches({product.a, product.b, product.c, product.out, aux, row_scales}, problem);
+    const bool by_row = problem.epilogue.scale_a == Scale::vector && !cuts_other_than(problem.batching, Axis::m);
+    Batches batches({product.a, product.b, product.c, product.out, aux, by_row ? product.scale_a : absent,
+                     product.of_a ? product.of_a->scales : absent, product.of_b ? product.of_b->scales : absent,
+                     !product.offsets && problem.a_blocks.rows == 1},
+                    problem);
+    if (product.offsets && !batches.single()) {
+        fail(invalid, "the matrices of the groups are in reverse order in an array, which would have to be copied");
+    }
     if (product.amax && !batches.single()) {
         fail(invalid, "amax needs batches that are evenly spaced in every array");
     }

@@ -1,5 +1,6 @@
 """What the native module needs from NumPy, CuPy and PyTorch. It imports none that the caller has not."""
 
+import ctypes
 import importlib
 import sys
 from functools import cache
@@ -47,6 +48,19 @@ class NumPy:
     def written(self, array: Any) -> None:
         pass
 
+    def reordered(self, array: Any, order: Any) -> Any:
+        return array.take(order, axis=-1)
+
+    def contiguous(self, array: Any) -> Any:
+        return self.module.ascontiguousarray(array)
+
+    def to_bytes(self, array: Any) -> bytes:
+        return bytes(array.tobytes())
+
+    def from_bytes(self, like: Any, data: bytearray, dtype: str) -> Any:
+        """A vector on the device of `like`."""
+        return self.module.frombuffer(data, dtype)
+
 
 class CuPy(NumPy):
     def plain_numpy(self, array_type: type) -> object:
@@ -63,6 +77,10 @@ class CuPy(NumPy):
     def current_stream(self, ordinal: int) -> int:
         with self.module.cuda.Device(ordinal):
             return int(self.module.cuda.get_current_stream().ptr)
+
+    def from_bytes(self, like: Any, data: bytearray, dtype: str) -> Any:
+        with self.module.cuda.Device(like.device.id):
+            return super().from_bytes(like, data, dtype)
 
 
 class PyTorch:
@@ -98,6 +116,19 @@ class PyTorch:
 
     def written(self, tensor: Any) -> None:
         self.torch.autograd.graph.increment_version(tensor)
+
+    def reordered(self, tensor: Any, order: Any) -> Any:
+        return tensor.index_select(-1, order)
+
+    def contiguous(self, tensor: Any) -> Any:
+        return tensor.detach().contiguous()
+
+    def to_bytes(self, tensor: Any) -> bytes:
+        host = tensor.cpu().contiguous()
+        return ctypes.string_at(host.data_ptr(), host.nbytes)  # Tensor.numpy() would need NumPy.
+
+    def from_bytes(self, like: Any, data: bytearray, dtype: str) -> Any:
+        return self.torch.frombuffer(data, dtype=getattr(self.torch, dtype)).to(like.device, copy=True)
 
 
 Adapter: TypeAlias = NumPy | PyTorch

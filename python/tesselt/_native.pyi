@@ -1,7 +1,9 @@
-from typing import Protocol, TypedDict, TypeVar
+from enum import Enum
+from typing import Any, Protocol, TypedDict, TypeVar, overload
 
 from typing_extensions import Unpack
 
+from tesselt._quantised import Quantised
 from tesselt._types import Activation, Precision
 
 __version__: str
@@ -27,6 +29,29 @@ class _Keywords(TypedDict, total=False):
     bias_gradient: _Array | None
     amax: _Array | None
     precision: Precision
+    gated: bool
+    offsets: _Array | None
+    zero_rest: bool
+    batch_invariant: bool
 
-def matmul(a: _ArrayT, b: _Array, bias: _Array | None = None, **keywords: Unpack[_Keywords]) -> _ArrayT: ...
-def linear(x: _ArrayT, weight: _Array, bias: _Array | None = None, **keywords: Unpack[_Keywords]) -> _ArrayT: ...
+@overload
+def matmul(a: _ArrayT, b: _Array | Quantised, bias: _Array | None = None, **keywords: Unpack[_Keywords]) -> _ArrayT: ...
+@overload
+def matmul(a: Quantised, b: _Array | Quantised, bias: _Array | None = None, **keywords: Unpack[_Keywords]) -> Any: ...
+@overload
+def linear(
+    x: _ArrayT, weight: _Array | Quantised, bias: _Array | None = None, **keywords: Unpack[_Keywords]
+) -> _ArrayT: ...
+@overload
+def linear(
+    x: Quantised, weight: _Array | Quantised, bias: _Array | None = None, **keywords: Unpack[_Keywords]
+) -> Any: ...
+
+class WeightFormat(Enum):
+    gptq = 0
+    gptq_v2 = 1
+    awq = 2
+
+def pack_weights(
+    layout: WeightFormat, inputs: int, outputs: int, group_size: int, qweight: bytes, qzeros: bytes, g_idx: bytes, /
+) -> tuple[bytearray, bytearray, bytearray]: ...

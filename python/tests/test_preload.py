@@ -66,5 +66,5 @@ def test_every_operator_is_served_and_right(runs):
     assert "function: matmul" in (runs["operators"].folder / "problems.yaml").read_text()
 
 
-def test_batch_invariant_settings_are_left_to_cublas(runs):
-    assert "asks for batch invariance" in runs["starved"].output()
+def test_vllms_settings_give_batch_invariance(runs):
+    assert re.search(r"tesselt: [1-9]\d* calls served, 0 forwarded", runs["starved"].output())

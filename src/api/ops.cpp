@@ -1,11 +1,13 @@
 #include "tesselt/ops.hpp"
 
+#include "core/fail.hpp"
 #include "core/op_arguments.hpp"
 #include "cpu/ops.hpp"
 #include "gpu/ops/ops.hpp"
 #include "gpu/runtime.hpp"
 
 #include <cstdint>
+#include <cstring>
 
 namespace tesselt {
 namespace {
@@ -40,6 +42,17 @@ void amax(const Amax& job, Stream stream, const Device& device) {
     const auto arguments = ops::arguments_of(job);
     device.backend().zero(job.output, static_cast<std::size_t>(size_of(job.output_type)), stream);
     enqueue(arguments, stream, device);
+}
+
+void upload(void* target, const void* source, std::size_t bytes, Stream stream, const Device& device) {
+    if (bytes > 0 && (target == nullptr || source == nullptr)) {
+        fail(Status::invalid_value, "{} is null", target == nullptr ? "target" : "source");
+    }
+    if (const gpu::Runtime* runtime = gpu::runtime_of(device.backend())) {
+        gpu::upload(*runtime, target, source, bytes, stream);
+    } else if (bytes > 0) {
+        std::memmove(target, source, bytes);
+    }
 }
 
 void record_event(void* event, Stream stream, const Device& device) {

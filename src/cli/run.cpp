@@ -125,6 +125,7 @@ public:
     void declare(Flags& flags) override {
         flags.add("--stats", stats_, "At the end, print how many calls were served and forwarded, and why");
         flags.add("--serve-all", serve_all_, "Also serve the problems on which cuBLAS is faster");
+        flags.add("--batch-invariant", batch_invariant_, "Give each token the same bits, whatever goes with it");
         flags.add("--record", record_, "Write the command's distinct problems to this workload file");
         flags.pass_through(command_);
     }
@@ -136,6 +137,9 @@ public:
         set_preload();
         if (serve_all_) {
             setenv(cublas::serve_all_variable, "1", 1);
+        }
+        if (batch_invariant_) {
+            setenv(cublas::batch_invariant_variable, "1", 1);
         }
         return stats_ || !record_.empty() ? watch() : become(command_);
     }
@@ -163,6 +167,7 @@ private:
 
     bool stats_ = false;
     bool serve_all_ = false;
+    bool batch_invariant_ = false;
     std::string record_;
     std::vector<std::string> command_;
 };

@@ -53,10 +53,11 @@ protected:
         SCOPED_TRACE(name);
         const auto call = [&] { return function(handle, CUBLAS_OP_T, CUBLAS_OP_N, m, n, k, &x.alpha, rest...); };
         std::ranges::copy(X().c, x.c.begin());
-        cublasSetWorkspace(handle, workspace.data(), 1024);
-        expect_forwarded(Verdict::batch_invariance, call);
+        cublasSetMathMode(handle, CUBLAS_FP32_EMULATED_BF16X9_MATH);
+        expect_forwarded(Verdict::emulation, call);
         const auto arguments = stand_in::words(handle, CUBLAS_OP_T, CUBLAS_OP_N, m, n, k, &x.alpha, rest...);
         EXPECT_EQ(stand_in::calls(), (std::vector{stand_in::Call{name, 12, arguments}}));
+        cublasSetMathMode(handle, CUBLAS_DEFAULT_MATH);
         cublasSetWorkspace(handle, workspace.data(), workspace.size());
         expect_served(call);
         EXPECT_EQ(as_floats(x.c), expected_after(batches));
@@ -156,14 +157,17 @@ TEST_F(Classic, ScalarsOnTheDevice) {
 }
 
 TEST_F(Classic, AStarvedWorkspaceLastsUntilTheStreamIsSetAndOnlyOnItsHandle) {
+    const auto call = [&] { return sgemm(); };
+    cublasSetWorkspace(handle, workspace.data(), workspace.size());
+    EXPECT_FALSE(is_served_invariantly(call));
     cublasSetWorkspace(handle, workspace.data(), 128 * 1024);
-    expect_forwarded(Verdict::batch_invariance, [&] { return sgemm(); });
+    EXPECT_TRUE(is_served_invariantly(call));
     cublasHandle_t starved = handle;
     cublasCreate(&handle);
-    expect_served([&] { return sgemm(); });
+    EXPECT_FALSE(is_served_invariantly(call));
     cublasDestroy(std::exchange(handle, starved));
     cublasSetStream(handle, nullptr);
-    expect_served([&] { return sgemm(); });
+    EXPECT_FALSE(is_served_invariantly(call));
 }
 
 TEST_F(Classic, ForwardsWhatItDoesNotServeAndWritesNothing) {

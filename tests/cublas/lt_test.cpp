@@ -186,7 +186,7 @@ TEST_F(Lt, AttributesThatAreNotServed) {
     with(Verdict::epilogue, CUBLASLT_MATMUL_DESC_C_SCALE_POINTER, &two);
     with(Verdict::epilogue, CUBLASLT_MATMUL_DESC_D_SCALE_POINTER, &two);
     with(Verdict::epilogue, CUBLASLT_MATMUL_DESC_AMAX_D_POINTER, d.data());
-    with(Verdict::block_scales, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
+    with(Verdict::types, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
     with(Verdict::block_scales, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0);
     with(Verdict::block_scales, CUBLASLT_MATMUL_DESC_D_OUT_SCALE_POINTER, d.data());
     with(Verdict::types, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, &two);
@@ -213,14 +213,69 @@ TEST_F(Lt, LayoutsThatAreNotServed) {
 }
 
 TEST_F(Lt, RequestsForBatchInvariance) {
+    EXPECT_FALSE(is_served_invariantly(call()));
     workspace.resize(1024);
+    EXPECT_TRUE(is_served_invariantly(call()));
     set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{1024});
-    expect_left_alone(Verdict::batch_invariance);
-
+    choose();
     workspace.clear();
+    EXPECT_TRUE(is_served_invariantly(call()));
+
+    set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{1} << 20);
+    choose();
+    workspace.resize(1024);
+    EXPECT_FALSE(is_served_invariantly(call()));
     set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_NONE);
     choose();
+    EXPECT_TRUE(is_served_invariantly(call()));
+    EXPECT_EQ(d, expected([](float sum, int, int) { return sum; }));
+}
+
+// RunCommand runs this one again, with a request for batch invariance.
+TEST_F(Lt, ARestrictedSearchIsLeftToCublasLt) {
+    set(CUBLASLT_MATMUL_PREF_IMPL_MASK, CUBLASLT_NUMERICAL_IMPL_FLAGS_FMA);
+    choose();
     expect_forwarded(Verdict::foreign_algorithm, call());
+}
+
+/// Three blocks along k, so that the 128 x 128 scales are padded. PyTorch has got that wrong.
+TEST_F(Lt, BlockScalesInCublasLtsLayouts) {
+    constexpr int rows = 256, tokens = 128, depth = 384;
+    describe(CUBLAS_COMPUTE_32F, CUDA_R_32F, CUDA_R_8F_E4M3, CUDA_R_32F);
+    cublasLtMatrixLayoutInit(&a_layout, CUDA_R_8F_E4M3, depth, rows, depth);
+    cublasLtMatrixLayoutInit(&b_layout, CUDA_R_8F_E4M3, depth, tokens, depth);
+    cublasLtMatrixLayoutInit(&c_layout, CUDA_R_32F, rows, tokens, rows);
+    cublasLtMatrixLayoutInit(&d_layout, CUDA_R_32F, rows, tokens, rows);
+    const auto a8 = integers<__nv_fp8_e4m3>(rows * depth, 1);
+    const auto b8 = integers<__nv_fp8_e4m3>(tokens * depth, 2);
+    const auto values = std::pair(integers<float>(rows * depth, 1), integers<float>(tokens * depth, 2));
+    std::vector<float> scales(3 * rows + 1);
+    std::ranges::generate(scales, [next = 0]() mutable { return static_cast<float>(next++ % 13 + 1); });
+    set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, scales.data());
+    set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, scales.data() + 1);
+    const auto at = [](int mode, int row, int count, int block) {
+        return mode == CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F ? row + count * block : block + 4 * (row / 128);
+    };
+    for (const auto& [mode_a, mode_b] : {std::pair(5, 4), {4, 5}, {4, 4}}) {
+        set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, mode_a);
+        set(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, mode_b);
+        choose();
+        std::vector<float> result(rows * tokens);
+        expect_served(call(a8.data(), b8.data(), a8.data(), result.data()));
+        for (int element = 0; element < rows * tokens; element += 7) {
+            const int i = element % rows;
+            const int j = element / rows;
+            float sum = 0;
+            for (int l = 0; l < depth; ++l) {
+                sum += values.first[l + i * depth] * scales[at(mode_a, i, rows, l / 128)] *
+                       values.second[l + j * depth] * scales[1 + at(mode_b, j, tokens, l / 128)];
+            }
+            ASSERT_EQ(result[element], sum) << mode_a << " " << mode_b << " at " << i << ", " << j;
+        }
+    }
+    set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_N);
+    cublasLtMatrixLayoutInit(&a_layout, CUDA_R_8F_E4M3, rows, depth, rows);
+    expect_left_alone(Verdict::block_scales);
 }
 
 TEST_F(Lt, OurAlgorithmAsksForABoundedWorkspaceAndRunsWithLess) {

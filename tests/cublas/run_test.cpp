@@ -79,6 +79,13 @@ TEST_F(RunCommand, CountsAndRecordsAcrossProcesses) {
     EXPECT_THAT(text("problems.yaml"), testing::AllOf(HasSubstr("pedantic"), Not(HasSubstr("xf32"))));
 }
 
+TEST_F(RunCommand, BatchInvarianceOverrulesTheCallersAlgorithm) {
+    shell(
+        R"("$tesselt" run --stats --batch-invariant --record problems.yaml -- "$client" --gtest_filter='Lt.ARestricted*')");
+    EXPECT_THAT(text(), HasSubstr("1 calls served, 0 forwarded"));
+    EXPECT_THAT(text("problems.yaml"), HasSubstr("uniform_summation_order"));
+}
+
 TEST_F(RunCommand, AFailedRecordingLosesNothing) {
     EXPECT_EQ(shell(R"(echo old >kept.yaml; "$tesselt" run --record kept.yaml -- no-such-program)"), 127);
     EXPECT_EQ(text("kept.yaml"), "old\n");

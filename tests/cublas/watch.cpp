@@ -52,6 +52,14 @@ void expect_forwarded(Verdict reason, const std::function<cublasStatus_t()>& cal
     expect(reason, stand_in::reached, call);
 }
 
+bool is_served_invariantly(const std::function<cublasStatus_t()>& call) {
+    testing::internal::CaptureStderr();
+    expect_served(call);
+    const std::string log = testing::internal::GetCapturedStderr();
+    EXPECT_NE(log.find("[Trace]"), std::string::npos);
+    return log.find("uniform_summation_order") != std::string::npos;
+}
+
 } // namespace tesselt::cublas
 
 /// The program is an ordinary client of cuBLAS, which starts itself again under `tesselt run`.
@@ -60,6 +68,7 @@ int main(int count, char** values) {
         std::vector<const char*> command{TESSELT_PROGRAM, "run", "--stats", "--"};
         command.insert(command.end(), values, values + count + 1);
         setenv("TESSELT_DEVICE", "cpu", 1);
+        setenv("HIPBLASLT_LOG_LEVEL", "2", 1);
         setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 0);
         execv(TESSELT_PROGRAM, const_cast<char**>(command.data()));
         std::perror(TESSELT_PROGRAM);

@@ -16,6 +16,9 @@ std::string verdicts_of(const std::function<cublasStatus_t()>& call);
 void expect_served(const std::function<cublasStatus_t()>& call);
 void expect_forwarded(Verdict reason, const std::function<cublasStatus_t()>& call);
 
+/// Expects the call to be served, and says whether the log shows it as batch-invariant.
+bool is_served_invariantly(const std::function<cublasStatus_t()>& call);
+
 /// Small whole numbers, whose products every type sums exactly.
 template <class T> std::vector<T> integers(int count, int seed) {
     std::vector<T> values;

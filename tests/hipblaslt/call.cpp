@@ -58,7 +58,7 @@ void ok(hipblasStatus_t status) {
 }
 
 hipDataType hip_type(Type type) {
-    constexpr std::array values{255, 1, 0, 2, 14, 28, 29, 1000, 1001, 3, 10, 4, 5};
+    constexpr std::array values{255, 1, 0, 2, 14, 28, 29, 1000, 1001, 3, 10, 4, 5, 33, 31, 32};
     return static_cast<hipDataType>(values.at(static_cast<std::size_t>(type)));
 }
 

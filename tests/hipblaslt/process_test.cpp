@@ -125,9 +125,9 @@ TEST_F(HipblasltLog, GoesToAFileForEachProcess) {
 TEST_F(HipblasltLog, GivesTheReasonForARefusal) {
     const std::string log =
         output_of("HIPBLASLT_LOG_LEVEL=1 \"$BIN\"/hipblaslt_tests --gtest_filter='HipblasltStatus.*'");
-    EXPECT_THAT(log, HasSubstr("[Error][hipblasLtMatmul] A_SCALE_MODE is 2, but block scales are not supported\n"));
+    EXPECT_THAT(log, HasSubstr("[Error][hipblasLtMatmul] B_SCALE_MODE is 1001, which is not supported\n"));
     EXPECT_THAT(log, HasSubstr("[Error][hipblasLtMatmul] B is 2 x 4, but must be 3 x 4\n"));
-    EXPECT_THAT(log, HasSubstr("[Error][GroupedGemm::setProblem] grouped GEMM is not supported\n"));
+    EXPECT_THAT(log, HasSubstr("[Error][GroupedGemm::setProblem] problem 1 has an amax"));
 }
 
 /// The problem with every default filled in, and without the fields that do not affect it.

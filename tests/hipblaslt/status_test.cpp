@@ -57,12 +57,13 @@ TEST(HipblasltStatus, AFaultyMatmulIsRefusedAndWritesNothing) {
         {"no such epilogue", invalid, true, [](Call& call) { call.set(2, 3); }},
         {"no such pointer mode", invalid, true, [](Call& call) { call.set(13, 2); }},
         {"f64 with 32F", unsupported, true, [](Call& call) { call.a.set(2, 1), call.b.set(2, 1); }},
-        {"fp4", unsupported, true, [](Call& call) { call.a.set(2, 33); }},
+        {"int4", unsupported, true, [](Call& call) { call.a.set(2, 16); }},
+        {"fp4 across k", unsupported, true, [](Call& call) { call.a.set(2, 33); }},
         {"pre-tiled order", unsupported, true, [](Call& call) { call.a.set(3, 100); }},
-        {"MX scales", unsupported, true, [](Call& call) { call.set(31, 2); }},
-        {"block scales", unsupported, true, [](Call& call) { call.set(32, 5); }},
+        {"MX scales across k", unsupported, true, [](Call& call) { call.set(31, 2); }},
+        {"blocks of 16", unsupported, true, [](Call& call) { call.set(32, 1); }},
+        {"shuffled scales", unsupported, true, [](Call& call) { call.set(32, 1001); }},
         {"stream-K", unsupported, true, [](Call& call) { call.set(104, 1); }},
-        {"uniform summation", unsupported, true, [](Call& call) { call.set(105, 1); }},
         {"scaled aux input", unsupported, true, [](Call& call) { call.set(2, 192), call.set(9, call.operands.a); }},
     };
     Small intact;
@@ -129,14 +130,6 @@ TEST(HipblasltStatus, WhatIsNotSupportedSaysSo) {
     const Small small;
     Results results;
     const hipDataType f32 = HIP_R_32F;
-    EXPECT_EQ(getAllAlgos(small.handle, ext::GemmType::HIPBLASLT_GROUPED_GEMM, HIPBLAS_OP_N, HIPBLAS_OP_N, f32, f32,
-                          f32, f32, HIPBLAS_COMPUTE_32F, results),
-              unsupported);
-    ext::GroupedGemm grouped(small.handle, HIPBLAS_OP_N, HIPBLAS_OP_N, f32, f32, f32, f32, HIPBLAS_COMPUTE_32F);
-    EXPECT_EQ(grouped.setProblem(std::vector<std::int64_t>{1}), unsupported);
-    EXPECT_EQ(grouped.run(nullptr), unsupported);
-    EXPECT_EQ(hipblasLtSetUniformSummationOrder(small.handle, 1), unsupported);
-    EXPECT_EQ(hipblasLtSetUniformSummationOrder(small.handle, 0), success);
     const int mode = 1;
     ok(hipblasLtMatmulPreferenceSetAttribute(small.call.pref, HIPBLASLT_MATMUL_PREF_SEARCH_MODE, &mode, sizeof mode));
     EXPECT_EQ(small.call.heuristic(results, 1), unsupported);

@@ -1,5 +1,5 @@
 """PyTorch operators with autograd, which work under torch.compile and in CUDA graphs."""
 
-from tesselt.torch._dense import Linear, linear, matmul
+from tesselt.torch._layers import Linear, linear, matmul
 
 __all__ = ["Linear", "linear", "matmul"]

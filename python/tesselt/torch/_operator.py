@@ -73,7 +73,7 @@ def addressable(matrix: Tensor) -> Tensor:
     return matrix.resolve_neg() if fits else matrix.contiguous().resolve_neg()
 
 
-def _autocast(tensor: Tensor) -> Tensor:
+def autocast(tensor: Tensor) -> Tensor:
     device = tensor.device.type
     if device != "meta" and torch.is_autocast_enabled(device) and tensor.dtype in FLOATS[:-1]:
         return tensor.to(torch.get_autocast_dtype(device))
@@ -83,7 +83,7 @@ def _autocast(tensor: Tensor) -> Tensor:
 def operands(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """Follows autocast, and checks that the two then have one floating-point type."""
     if _C._is_any_autocast_enabled():
-        a, b = _autocast(a), _autocast(b)
+        a, b = autocast(a), autocast(b)
     if a.dtype != b.dtype or a.dtype not in FLOATS:
         raise TypeError(f"the operands are {a.dtype} and {b.dtype}, but must be of one type among {FLOATS}")
     return a, b

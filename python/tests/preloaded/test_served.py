@@ -22,12 +22,12 @@ def counts():
 
 
 @contextmanager
-def calls(served=True):
-    """Asserts that the block reaches the preload, and that either all of its calls are served or none is."""
+def calls():
+    """Asserts that the block reaches the preload, and that all of its calls are served."""
     before = counts()
     yield
     ours, others = (now - then for now, then in zip(counts(), before, strict=True))
-    assert (ours > 0, others > 0) == (served, not served), f"{ours} calls were served and {others} were not"
+    assert (ours > 0, others > 0) == (True, False), f"{ours} calls were served and {others} were not"
 
 
 @dataclass
@@ -104,12 +104,41 @@ def eight_bit_cases(m, n, k):
     ]
 
 
+def block_scaled_case(m, n, k, a_rows, b_rows):
+    """PyTorch wants the scales of single rows transposed, and those of 128 x 128 blocks padded to four along k."""
+
+    def stored(scales, rows):
+        return scales.T.contiguous().T if rows == 1 else F.pad(scales, (0, -scales.shape[1] % 4))
+
+    def scaled(a, b, a_scales, b_scales):
+        a_scales, b_scales = stored(a_scales, a_rows), stored(b_scales, b_rows)
+        recipe_a, recipe_b = (
+            F.ScalingType.BlockWise1x128 if rows == 1 else F.ScalingType.BlockWise128x128 for rows in (a_rows, b_rows)
+        )
+        if k % 512 == 0:
+            return torch._scaled_mm(a, b.T, a_scales, b_scales.T, out_dtype=torch.bfloat16)
+        a_scales, b_scales = (
+            scales if rows == 1 else scales.T for scales, rows in ((a_scales, a_rows), (b_scales, b_rows))
+        )
+        return F.scaled_mm(a, b.T, a_scales, recipe_a, b_scales, recipe_b)
+
+    def reference(a, b, a_scales, b_scales):
+        a = a * a_scales.repeat_interleave(a_rows, 0).repeat_interleave(128, 1)
+        return a @ (b * b_scales.repeat_interleave(b_rows, 0).repeat_interleave(128, 1)).T
+
+    arguments = [((m, k), torch.float8_e4m3fn), ((n, k), torch.float8_e4m3fn)]
+    arguments += [((m // a_rows, k // 128), torch.float32), ((n // b_rows, k // 128), torch.float32)]
+    return Case(f"scaled_mm_blocks-{m}x{n}x{k}-{a_rows}-{b_rows}", scaled, arguments, reference)
+
+
 FLOATS = (torch.bfloat16, torch.float16, torch.float32, torch.float64)
 CASES = [
     *(case for dtype in FLOATS for size in ((256, 192, 320), (37, 51, 67)) for case in dense_cases(dtype, *size)),
     *dense_cases(torch.bfloat16, 8, 64, 4096),
     *eight_bit_cases(256, 192, 512),
     *eight_bit_cases(24, 48, 64),
+    *(block_scaled_case(256, 384, k, *rows) for k in (512, 384) for rows in ((1, 128), (128, 1), (1, 1))),
+    block_scaled_case(7, 256, 512, 1, 128),
 ]
 
 
@@ -117,9 +146,9 @@ def name_of(case):
     return case.name
 
 
-def check_eagerly(case, served=True, tolerance=None):
+def check_eagerly(case, tolerance=None):
     inputs = case.draw(0)
-    with calls(served):
+    with calls():
         results = case.run(inputs)
     case.check(inputs, results, tolerance)
 
@@ -183,4 +212,14 @@ def test_gpt2(dtype):
 
 @pytest.mark.parametrize("case", dense_cases(torch.bfloat16, 256, 192, 320), ids=name_of)
 def test_starved(case):
-    check_eagerly(case, served=False)
+    check_eagerly(case)
+
+
+@pytest.mark.parametrize("with_bias", [False, True], ids=["cublas", "cublaslt"])
+def test_starved_tokens_keep_their_bits(with_bias):
+    x, weight = torch.randn(2, 2048, 2048, device="cuda", dtype=torch.bfloat16)
+    bias = x[0] if with_bias else None
+    with calls():
+        whole = F.linear(x, weight, bias)
+        for tokens in (1, 2, 17, 33, 128, 257, 1024):
+            assert torch.equal(F.linear(x[-tokens:], weight, bias), whole[-tokens:]), f"{tokens} tokens"

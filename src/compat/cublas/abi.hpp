@@ -53,7 +53,7 @@ inline constexpr std::int32_t math_mode_mask = 0xf;
 
 enum class PointerMode : std::int32_t { host, device };
 
-enum class ScaleMode : std::int32_t { scalar = 0, vector = 3 };
+enum class ScaleMode : std::int32_t { scalar = 0, vector = 3, blocks_1x128 = 4, blocks_128x128 = 5 };
 
 enum class LtEpilogue : std::uint32_t { none = 1, relu = 2, bias = 4, relu_bias = 6, gelu = 32, gelu_bias = 36 };
 

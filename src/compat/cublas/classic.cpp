@@ -109,9 +109,8 @@ Objection translate(const ClassicCall& call, Request& request) {
     }
     if (const auto workspace = workspaces().of(call.handle)) {
         request.operands.workspace = workspace->data == nullptr ? Workspace{} : *workspace;
-        if (asks_for_batch_invariance(workspace->bytes)) {
-            request.preference = Verdict::batch_invariance;
-        }
+        request.problem.batch_invariant =
+            request.problem.batch_invariant || asks_for_batch_invariance(workspace->bytes);
     }
     request.scalar_type = scalar_type_of(call.compute);
     if (const Objection reason = set_matrices(request, call)) {

@@ -1,5 +1,7 @@
 #include "compat/cublas/descriptors.hpp"
 
+#include "compat/block_scales.hpp"
+#include "core/validate.hpp"
 #include "kernels/common/numbers.hpp"
 
 #include <utility>
@@ -71,30 +73,41 @@ Objection read_matrices(const Descriptors& descriptors, Problem& problem) {
     return {};
 }
 
-Objection read_scale(Matmul& matmul, MatmulAttribute pointer, MatmulAttribute mode, Scale& scale, const void*& data) {
-    const auto scale_mode = matmul.get_if_known<ScaleMode>(mode);
-    if (scale_mode != ScaleMode::scalar && scale_mode != ScaleMode::vector) {
+Objection read_scale(Matmul& matmul, Axis axis, Request& request) {
+    using enum MatmulAttribute;
+    const bool is_a = axis == Axis::m;
+    Problem& problem = request.problem;
+    const auto mode = matmul.get_if_known<ScaleMode>(is_a ? a_scale_mode : b_scale_mode);
+    const auto* data = matmul.get<const void*>(is_a ? a_scale : b_scale);
+    if (mode == ScaleMode::scalar || mode == ScaleMode::vector) {
+        (is_a ? request.operands.scale_a : request.operands.scale_b) = data;
+        (is_a ? problem.epilogue.scale_a : problem.epilogue.scale_b) = data == nullptr             ? Scale::none
+                                                                       : mode == ScaleMode::scalar ? Scale::scalar
+                                                                                                   : Scale::vector;
+        return data == nullptr || is_fp8(problem.a.type) ? Objection() : Verdict::types;
+    }
+    if ((mode != ScaleMode::blocks_1x128 && mode != ScaleMode::blocks_128x128) || problem.batch != 1 ||
+        !is_k_major(problem, axis)) {
         return Verdict::block_scales;
     }
-    data = matmul.get<const void*>(pointer);
-    if (data != nullptr) {
-        scale = scale_mode == ScaleMode::scalar ? Scale::scalar : Scale::vector;
-    }
-    return {};
+    (is_a ? request.operands.a_block_scales : request.operands.b_block_scales) = data;
+    (is_a ? problem.a_blocks : problem.b_blocks) = mode == ScaleMode::blocks_1x128
+                                                       ? compat::scales_1x128(input_rows(problem, axis))
+                                                       : compat::scales_128x128(input_rows(problem, axis), problem.k);
+    return is_fp8(problem.a.type) ? Objection() : Verdict::types;
 }
 
 Objection read_scales(Matmul& matmul, Request& request) {
     using enum MatmulAttribute;
-    Epilogue& steps = request.problem.epilogue;
-    if (read_scale(matmul, a_scale, a_scale_mode, steps.scale_a, request.operands.scale_a) ||
-        read_scale(matmul, b_scale, b_scale_mode, steps.scale_b, request.operands.scale_b) ||
-        matmul.get_if_known<const void*>(d_out_scale) != nullptr) {
+    for (const Axis axis : {Axis::m, Axis::n}) {
+        if (const Objection reason = read_scale(matmul, axis, request)) {
+            return reason;
+        }
+    }
+    if (matmul.get_if_known<const void*>(d_out_scale) != nullptr) {
         return Verdict::block_scales;
     }
-    if (!is_fp8(request.problem.a.type)) {
-        return steps.scale_a == Scale::none && steps.scale_b == Scale::none ? Objection() : Verdict::types;
-    }
-    if (matmul.get<i8>(fast_accumulate) != 0) {
+    if (is_fp8(request.problem.a.type) && matmul.get<i8>(fast_accumulate) != 0) {
         request.problem.precision = Precision::fast_accumulate;
     }
     return {};

@@ -20,6 +20,9 @@ constinit const Real<LtMatmul> real_matmul("cublasLtMatmul");
 /// Callers allocate what the heuristic reports, and some offer all the memory that they have.
 constexpr std::uint64_t most_workspace_bytes = std::uint64_t{32} << 20;
 
+/// A matmul does not see the preference, so this word of our algorithm says whether that asked for batch invariance.
+constexpr std::size_t invariance_word = 1;
+
 /// In cuBLASLt, 0 bytes is the default and no request.
 bool starved(std::size_t workspace_bytes) { return workspace_bytes > 0 && asks_for_batch_invariance(workspace_bytes); }
 
@@ -40,6 +43,9 @@ Result forward_with_real_algorithm(const LtCall& call) {
         set_preference(version, preference, attribute, &value, sizeof value);
     };
     set(PreferenceAttribute::workspace_bytes, std::uint64_t{call.workspace_bytes});
+    if (call.algo->data[invariance_word] != 0) {
+        set(PreferenceAttribute::reduction_mask, std::uint32_t{0});
+    }
     set(PreferenceAttribute::alignment_a, alignment_of(call.a));
     set(PreferenceAttribute::alignment_b, alignment_of(call.b));
     set(PreferenceAttribute::alignment_c, alignment_of(call.c));
@@ -59,11 +65,11 @@ Objection translate(const LtCall& call, Request& request) {
     if (const Objection reason = read_descriptors(call.descriptors, request)) {
         return reason;
     }
-    // With our algorithm the heuristic has judged the workspace already, by what the caller offered.
-    if (!is_ours(call.algo) && starved(call.workspace_bytes)) {
-        request.preference = Verdict::batch_invariance;
-    } else if (!is_ours(call.algo) && call.algo != nullptr) {
-        request.preference = Verdict::foreign_algorithm;
+    // With an algorithm, the size of the workspace is only what that needs. Ours carries the heuristic's judgement.
+    request.foreign_algorithm = call.algo != nullptr && !is_ours(call.algo);
+    if (call.algo == nullptr ? starved(call.workspace_bytes)
+                             : is_ours(call.algo) && call.algo->data[invariance_word] != 0) {
+        request.problem.batch_invariant = true;
     }
     request.stream = call.stream;
     request.operands.a = call.a;
@@ -80,15 +86,18 @@ std::optional<HeuristicResult> lt_heuristic(const Descriptors& descriptors, Pref
     using enum PreferenceAttribute;
     Attributes wishes(get_preference, descriptors.version, preference);
     const auto offered = wishes.get<std::uint64_t>(workspace_bytes);
-    // An empty mask of reduction schemes forbids splitting K.
-    const bool restricted = wishes.get<std::uint32_t>(search_mode) != 0 ||
-                            wishes.get<std::uint32_t>(reduction_mask) == 0 ||
-                            wishes.get<std::uint64_t>(implementation_mask) != std::numeric_limits<std::uint64_t>::max();
+    const bool forbids_split_k = wishes.get<std::uint32_t>(reduction_mask) == 0;
     Request request;
-    if (restricted || starved(offered) || read_descriptors(descriptors, request) || objection_to(request)) {
+    request.foreign_algorithm =
+        wishes.get<std::uint32_t>(search_mode) != 0 ||
+        wishes.get<std::uint64_t>(implementation_mask) != std::numeric_limits<std::uint64_t>::max();
+    request.problem.batch_invariant = request.problem.batch_invariant || starved(offered) || forbids_split_k;
+    if (!wishes.complete() || read_descriptors(descriptors, request) || objection_to(request)) {
         return {};
     }
-    return HeuristicResult{.algo = {{our_algo}}, .workspace_bytes = std::min(offered, most_workspace_bytes)};
+    HeuristicResult result{.algo = {{our_algo}}, .workspace_bytes = std::min(offered, most_workspace_bytes)};
+    result.algo.data[invariance_word] = request.problem.batch_invariant ? 1 : 0;
+    return result;
 }
 
 Answer lt_matmul(const LtCall& call) noexcept {

@@ -26,10 +26,7 @@ double host_scalar(const void* address, DataType type) {
 
 /// NVIDIA's libraries take this variable to overrule whatever the program asks for.
 bool tf32_is_forbidden() {
-    static const bool forbidden = [] {
-        const char* value = std::getenv("NVIDIA_TF32_OVERRIDE");
-        return value != nullptr && std::string_view(value) == "0";
-    }();
+    static const bool forbidden = variable_is("NVIDIA_TF32_OVERRIDE", "0");
     return forbidden;
 }
 
@@ -54,6 +51,16 @@ bool computes(Compute compute, Type input, DataType scalars) {
 }
 
 } // namespace
+
+bool variable_is(const char* name, std::string_view expected) {
+    const char* value = std::getenv(name);
+    return value != nullptr && value == expected;
+}
+
+bool always_batch_invariant() {
+    static const bool always = variable_is(batch_invariant_variable, "1");
+    return always;
+}
 
 Type type_of(DataType type) {
     switch (type) {
@@ -85,7 +92,7 @@ Objection set_compute(Request& request, Compute compute) {
         return Verdict::emulation;
     }
     if (!computes(compute, problem.a.type, request.scalar_type) || problem.b.type == Type::none ||
-        problem.d.type == Type::none) {
+        problem.d.type == Type::none || is_integer(problem.a.type) != is_integer(problem.b.type)) {
         return Verdict::types;
     }
     if (request.pointer_mode != PointerMode::host &&

@@ -6,19 +6,25 @@
 #include "tesselt/problem.hpp"
 
 #include <optional>
+#include <string_view>
 
 namespace tesselt::cublas {
 
 /// A reason to forward a call, or nothing if there is none so far.
 using Objection = std::optional<Verdict>;
 
+bool variable_is(const char* name, std::string_view expected);
+
+/// Whether the user has asked for batch invariance in every call.
+bool always_batch_invariant();
+
 struct Request {
-    Problem problem{};
+    Problem problem{.batch_invariant = always_batch_invariant()};
     Operands operands{};
     Stream stream = nullptr;
     DataType scalar_type = DataType::unset; ///< Of alpha and beta.
     PointerMode pointer_mode = PointerMode::host;
-    Objection preference{}; ///< Why the caller would rather have cuBLAS run it, although we could.
+    bool foreign_algorithm = false; ///< The caller would rather have cuBLAS run it, although we could.
 };
 
 /// `Type::none` for a type that is not served.
@@ -31,7 +37,7 @@ Objection set_compute(Request& request, Compute compute);
 
 Objection set_scalars(Request& request, const void* alpha, const void* beta);
 
-/// vLLM starves cuBLAS of workspace to stop it from splitting K. We split K without any, and would undo that.
+/// vLLM starves cuBLAS of workspace to stop it from splitting K. We split K without any, so we must be told.
 constexpr bool asks_for_batch_invariance(std::size_t workspace_bytes) {
     return workspace_bytes <= std::size_t{128} * 1024;
 }

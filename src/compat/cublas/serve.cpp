@@ -15,11 +15,6 @@
 namespace tesselt::cublas {
 namespace {
 
-bool variable_is(const char* name, std::string_view expected) {
-    const char* value = std::getenv(name);
-    return value != nullptr && value == expected;
-}
-
 Tally* map_tally() {
     const char* path = std::getenv(tally_variable);
     const int file = path == nullptr ? -1 : open(path, O_RDWR | O_CLOEXEC);
@@ -82,6 +77,9 @@ Objection objection_on(const std::optional<Device>& device, const Request& reque
     if (!device) {
         return Verdict::no_device;
     }
+    if (request.problem.batch_invariant) { // cuBLAS would not keep the promise.
+        return {};
+    }
     static const bool serve_all = variable_is(serve_all_variable, "1");
     for (std::size_t index = 0; !serve_all && index < slower_classes.size(); ++index) {
         if (slower_classes.at(index).contains(request.problem, device->info())) {
@@ -89,7 +87,7 @@ Objection objection_on(const std::optional<Device>& device, const Request& reque
             return static_cast<Verdict>(first_slower + index);
         }
     }
-    return request.preference;
+    return request.foreign_algorithm ? Verdict::foreign_algorithm : Objection();
 }
 
 } // namespace

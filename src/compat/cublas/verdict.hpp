@@ -22,7 +22,6 @@ enum class Verdict : std::uint8_t {
     scalars,
     epilogue,
     block_scales,
-    batch_invariance,
     foreign_algorithm,
     slower, ///< The first of `slower_classes`. The others follow it.
 };
@@ -40,8 +39,7 @@ constexpr std::string_view describe(Verdict verdict) {
     case Verdict::layout: return "a tiled, planar, triangular or pointer-array layout, or negative strides";
     case Verdict::scalars: return "alpha or beta is a vector, or a half on the device";
     case Verdict::epilogue: return "an auxiliary matrix, a gradient, amax, or a scale on C or D";
-    case Verdict::block_scales: return "block scales";
-    case Verdict::batch_invariance: return "a workspace of 128 KiB or less asks for batch invariance";
+    case Verdict::block_scales: return "MX or NVFP4 scales, or block scales in a batch, on D or other than TN";
     case Verdict::foreign_algorithm: return "the caller chose or restricted the cuBLASLt algorithm";
     default: return slower_classes.at(static_cast<std::size_t>(verdict) - first_slower).description;
     }
@@ -53,5 +51,6 @@ using Tally = std::array<std::uint64_t, first_slower + slower_classes.size()>;
 
 inline constexpr const char* tally_variable = "TESSELT_PRELOAD_TALLY";
 inline constexpr const char* serve_all_variable = "TESSELT_PRELOAD_SERVE_ALL";
+inline constexpr const char* batch_invariant_variable = "TESSELT_PRELOAD_BATCH_INVARIANT";
 
 } // namespace tesselt::cublas

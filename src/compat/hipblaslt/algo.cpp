@@ -27,8 +27,7 @@ hipblasLtMatmulHeuristicResult_t result_of(const Solution& solution) {
 }
 
 std::vector<hipblasLtMatmulHeuristicResult_t> heuristic(const Problem& problem, const Device& device,
-                                                        std::size_t workspace_bytes, int count,
-                                                        std::int32_t sm_count_target) {
+                                                        std::size_t workspace_bytes, int count, AlgoData wishes) {
     if (count < 1) {
         refuse(invalid, {"requestedAlgoCount is ", count, ", but must be at least 1"});
     }
@@ -37,7 +36,8 @@ std::vector<hipblasLtMatmulHeuristicResult_t> heuristic(const Problem& problem, 
     for (const Solution& solution : solutions(problem, options, static_cast<std::size_t>(count))) {
         // The limit is what the caller is told to allocate, because GemmInstance::initialize gets no size.
         const std::size_t bytes = solution.workspace_bytes;
-        results.push_back(make_result({solution.index, sm_count_target, 1}, bytes, bytes));
+        results.push_back(
+            make_result({solution.index, wishes.sm_count_target, 1, wishes.uniform_summation}, bytes, bytes));
         if (logging(Log::info)) {
             log(Log::info, "heuristic",
                 "solution=" + solution.name + " index=" + std::to_string(solution.index) +

@@ -32,12 +32,15 @@ hipblasStatus_t getAllAlgos(hipblasLtHandle_t handle, GemmType type, hipblasOper
     return guarded(__func__, arguments, [&] {
         results.clear();
         const Device& device = object<Handle>(handle, "handle").device;
-        check_gemm_type(type);
+        if (type != GemmType::HIPBLASLT_GEMM && type != GemmType::HIPBLASLT_GROUPED_GEMM) {
+            refuse(invalid, {"the GemmType is ", type, ", which is not one of its values"});
+        }
         const ExtProduct product({opA, opB, typeA, typeB, typeC, typeD, typeCompute}, 1, 1, 1, 1);
         Problem problem = problem_of(product.on(handle));
         for (Matrix* matrix : {&problem.a, &problem.b, &*problem.c, &problem.d}) {
             *matrix = {matrix->type};
         }
+        problem.batching = type == GemmType::HIPBLASLT_GEMM ? Batching::strided : Batching::members;
         for (const Solution& solution : solutions_of_any_size(problem, device)) {
             results.push_back(result_of(solution));
         }
@@ -79,7 +82,7 @@ hipblasStatus_t matmulIsAlgoSupported(hipblasLtHandle_t handle, hipblasLtMatmulD
     const AlgoData data = data_of(algo);
     return guarded(__func__, {"desc", desc, "index", data.index}, [&] {
         const Product product = product_of(handle, desc, Adesc, Bdesc, Cdesc, Ddesc);
-        workspaceBytes = needed_workspace(problem_of(product, data.sm_count_target),
+        workspaceBytes = needed_workspace(as_wished(problem_of(product, data.sm_count_target), data),
                                           options_of(algo, product.handle.device, ample_workspace), algo);
     });
 }

@@ -1,5 +1,7 @@
 #include "compat/hipblaslt/ext_product.hpp"
 
+#include "tesselt/matmul.hpp"
+
 #include <limits>
 
 namespace tesselt::lt {
@@ -30,13 +32,57 @@ ExtProduct::ExtProduct(const hipblaslt_ext::GemmProblemType& type, std::int64_t 
               packed_layout(type.getTypeB(), k, n, batch, type.getOpB(), type.getOrderB()),
               packed_layout(type.getTypeC(), m, n, batch), packed_layout(type.getTypeD(), m, n, batch)} {}
 
-void check_gemm_type(hipblaslt_ext::GemmType type) {
-    if (type == hipblaslt_ext::GemmType::HIPBLASLT_GROUPED_GEMM) {
-        refuse(unsupported, {"grouped GEMM is not supported"});
+void ExtProduct::space(const std::array<std::int64_t, 4>& lds, const std::array<std::int64_t, 4>& strides) {
+    for (std::size_t i = 0; i < layouts.size(); ++i) {
+        layouts[i].ld = lds[i];
+        layouts[i].stride = strides[i];
     }
-    if (type != hipblaslt_ext::GemmType::HIPBLASLT_GEMM) {
-        refuse(invalid, {"the GemmType is ", type, ", which is not one of its values"});
+}
+
+hipblaslt_ext::GemmProblemType problem_type_of(const Product& product) {
+    hipblaslt_ext::GemmProblemType type(product.desc.op_a, product.desc.op_b, product.a.type, product.b.type,
+                                        product.c.type, product.d.type, product.desc.compute_type);
+    type.setOrderA(product.a.order);
+    type.setOrderB(product.b.order);
+    return type;
+}
+
+Job job_of(const Product& product, const Pointers& pointers, const void* alpha_vector) {
+    Job job{problem_of(product), {}};
+    job.operands = operands_of(product.desc, job.problem, pointers);
+    if (alpha_vector != nullptr) {
+        job.problem.epilogue.alpha_vector = true;
+        job.operands.alpha_vector = alpha_vector;
     }
+    const Plan validated(job.problem, {.device = product.handle.device});
+    return job;
+}
+
+Job job_of(hipblasLtHandle_t handle, ExtProduct product, const hipblaslt_ext::GemmEpilogue& epilogue,
+           const hipblaslt_ext::GemmInputs& inputs) {
+    MatmulDesc& desc = product.desc;
+    desc.epilogue = epilogue.getMode();
+    desc.bias_type = epilogue.getBiasDataType();
+    desc.aux_type = epilogue.getAuxDataType();
+    desc.aux_ld = epilogue.getAuxLeadingDimension();
+    desc.aux_stride = epilogue.getAuxBatchStride();
+    desc.scale_mode_a = epilogue.getScalingAType();
+    desc.scale_mode_b = epilogue.getScalingBType();
+    desc.clamp_low = epilogue.getAct0();
+    desc.clamp_high = epilogue.getAct1();
+    desc.scale_a = inputs.getScaleA();
+    desc.scale_b = inputs.getScaleB();
+    desc.scale_c = inputs.getScaleC();
+    desc.scale_d = inputs.getScaleD();
+    desc.scale_aux = inputs.getScaleAux();
+    // GemmInputs declares even its outputs const.
+    desc.bias = const_cast<void*>(inputs.getBias());
+    desc.aux = const_cast<void*>(inputs.getAux());
+    desc.amax = const_cast<void*>(inputs.getAmaxD());
+    void* d = const_cast<void*>(inputs.getD());
+    return job_of(product.on(handle),
+                  {inputs.getAlpha(), inputs.getA(), inputs.getB(), inputs.getBeta(), inputs.getC(), d},
+                  inputs.getScaleAlphaVec());
 }
 
 } // namespace tesselt::lt

@@ -1,5 +1,4 @@
 #include "compat/hipblaslt/objects.hpp"
-#include "compat/hipblaslt/translate.hpp"
 
 #include <cstdlib>
 #include <cstring>
@@ -86,18 +85,18 @@ hipblasStatus_t hipblasLtGetSmCountTarget(hipblasLtHandle_t handle, int32_t* smC
 
 hipblasStatus_t hipblasLtSetUniformSummationOrder(hipblasLtHandle_t handle, int32_t uniform) {
     return guarded(__func__, {"handle", handle, "uniform", uniform}, [&] {
-        required(handle, "handle", uninitialized);
+        auto& self = object<Handle>(handle, "handle");
         if (uniform != 0 && uniform != 1) {
             refuse(invalid, {"uniform is ", uniform, ", but must be 0 or 1"});
         }
-        check_scheduling(HIPBLASLT_STREAMK_TILE_SCHEDULING_OFF, uniform != 0);
+        self.uniform_summation = uniform != 0;
     });
 }
 
 hipblasStatus_t hipblasLtGetUniformSummationOrder(hipblasLtHandle_t handle, int32_t* uniform) {
     return guarded(__func__, {"handle", handle}, [&] {
-        required(handle, "handle", uninitialized);
-        *required(uniform, "uniform") = 0;
+        const auto& self = object<Handle>(handle, "handle");
+        *required(uniform, "uniform") = self.uniform_summation ? 1 : 0;
     });
 }
 

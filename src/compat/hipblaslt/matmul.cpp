@@ -53,8 +53,9 @@ hipblasStatus_t hipblasLtMatmulAlgoGetHeuristic(hipblasLtHandle_t handle, hipbla
         if (wishes.search_mode != 0) {
             refuse(unsupported, {"SEARCH_MODE is ", wishes.search_mode, ", but only 0 is supported"});
         }
-        const auto found = heuristic(problem_of(product, wishes.sm_count_target), product.handle.device,
-                                     wishes.workspace_bytes, requestedAlgoCount, wishes.sm_count_target);
+        const auto found =
+            heuristic(problem_of(product, wishes.sm_count_target), product.handle.device, wishes.workspace_bytes,
+                      requestedAlgoCount, {.sm_count_target = wishes.sm_count_target});
         std::ranges::copy(found, results);
         *returnAlgoCount = static_cast<int>(found.size());
     });
@@ -85,7 +86,8 @@ hipblasStatus_t hipblasLtMatmul(hipblasLtHandle_t handle, hipblasLtMatmulDesc_t 
                           stream};
     return guarded(__func__, arguments, [&] {
         const Product product = product_of(handle, desc, Adesc, Bdesc, Cdesc, Ddesc);
-        const Problem problem = problem_of(product, algo == nullptr ? 0 : data_of(*algo).sm_count_target);
+        const AlgoData data = algo == nullptr ? AlgoData{} : data_of(*algo);
+        const Problem problem = as_wished(problem_of(product, data.sm_count_target), data);
         Operands operands = operands_of(product.desc, problem, {alpha, A, B, beta, C, D});
         operands.workspace = {workspace, std::min(workspaceSizeInBytes, ample_workspace)};
         if (algo == nullptr) {

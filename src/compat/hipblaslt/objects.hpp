@@ -15,6 +15,7 @@ struct Handle {
     Device device{};
     hipblasComputeType_t tf32_becomes = HIPBLAS_COMPUTE_32F_FAST_TF32;
     std::atomic<std::int32_t> sm_count_target = 0;
+    std::atomic<bool> uniform_summation = false;
 };
 
 struct Layout {

@@ -1,6 +1,8 @@
 #include "compat/hipblaslt/translate.hpp"
 
+#include "compat/block_scales.hpp"
 #include "compat/hipblaslt/vocabulary.hpp"
+#include "core/validate.hpp"
 #include "kernels/common/numbers.hpp"
 
 #include <algorithm>
@@ -87,12 +89,35 @@ void translate_arithmetic(const Product& product, Problem& problem) {
     problem.round_b = rounding(problem.b.type, optional_type(desc.round_b, "COMPUTE_INPUT_TYPE_B_EXT"), compute);
 }
 
-Scale scale_of(hipblasLtMatmulMatrixScale_t mode, const void* pointer, const char* name) {
-    const bool vector = mode == HIPBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
-    if (!vector && mode != HIPBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F) {
-        refuse(unsupported, {name, " is ", mode, ", but block scales are not supported"});
+/// Of A or B. Like any other, block scales that have no pointer count as 1.
+void translate_scale(hipblasLtMatmulMatrixScale_t mode, const void* pointer, Axis axis, Problem& problem) {
+    const bool is_a = axis == Axis::m;
+    const char* name = is_a ? "A_SCALE_MODE" : "B_SCALE_MODE";
+    Scale scale = Scale::none;
+    BlockScales blocks;
+    switch (mode) {
+    case HIPBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F: scale = Scale::scalar; break;
+    case HIPBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F: scale = Scale::vector; break;
+    case HIPBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0: blocks = compat::scales_mx(); break;
+    case HIPBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F: blocks = compat::scales_1x128(input_rows(problem, axis)); break;
+    case HIPBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F:
+        blocks = compat::scales_128x128(input_rows(problem, axis), problem.k);
+        break;
+    default: refuse(unsupported, {name, " is ", mode, ", which is not supported"});
     }
-    return pointer == nullptr ? Scale::none : vector ? Scale::vector : Scale::scalar;
+    const Matrix& matrix = is_a ? problem.a : problem.b;
+    if ((blocks.type != Type::none || is_sub_byte(matrix.type)) && !is_k_major(problem, axis)) {
+        refuse(unsupported,
+               {is_a ? "A" : "B", " has block scales or fewer than 8 bits, so it must be stored along k, as in TN"});
+    }
+    if (blocks.type != Type::none && problem.batching == Batching::pointer_array) {
+        refuse(unsupported, {name, " is ", mode, ", but pointer arrays cannot have block scales"});
+    }
+    blocks.stride = blocks.type != Type::none && matrix.stride == 0 ? 0 : blocks.stride;
+    if (pointer != nullptr) {
+        (is_a ? problem.epilogue.scale_a : problem.epilogue.scale_b) = scale;
+        (is_a ? problem.a_blocks : problem.b_blocks) = blocks;
+    }
 }
 
 Type default_bias_type(const Problem& problem) {
@@ -125,8 +150,8 @@ void translate_epilogue(const MatmulDesc& desc, Problem& problem) {
     epilogue.activation = row.activation;
     epilogue.bias = row.bias;
     epilogue.aux = row.aux;
-    epilogue.scale_a = scale_of(desc.scale_mode_a, desc.scale_a, "A_SCALE_MODE");
-    epilogue.scale_b = scale_of(desc.scale_mode_b, desc.scale_b, "B_SCALE_MODE");
+    translate_scale(desc.scale_mode_a, desc.scale_a, Axis::m, problem);
+    translate_scale(desc.scale_mode_b, desc.scale_b, Axis::n, problem);
     epilogue.scale_c = desc.scale_c != nullptr;
     epilogue.scale_d = desc.scale_d != nullptr;
     epilogue.amax = desc.amax != nullptr;
@@ -199,12 +224,9 @@ void check_arithmetic(hipblasComputeType_t compute_type, hipDataType scale_type)
     }
 }
 
-void check_scheduling(hipblasLtStreamKTileSchedulingMode_t stream_k, bool uniform_summation) {
+void check_scheduling(hipblasLtStreamKTileSchedulingMode_t stream_k) {
     if (stream_k != HIPBLASLT_STREAMK_TILE_SCHEDULING_OFF && stream_k != HIPBLASLT_STREAMK_TILE_SCHEDULING_AUTO) {
         refuse(unsupported, {"STREAMK_TILE_SCHEDULING is ", stream_k, ", but only OFF and AUTO are supported"});
-    }
-    if (uniform_summation) {
-        refuse(unsupported, {"a uniform summation order is not supported"});
     }
 }
 
@@ -223,8 +245,9 @@ Product product_of(hipblasLtHandle_t handle, hipblasLtMatmulDesc_t desc, hipblas
 
 Problem problem_of(const Product& product, std::int32_t sm_count_target) {
     const MatmulDesc& desc = product.desc;
-    check_scheduling(desc.stream_k, desc.uniform_summation != 0);
+    check_scheduling(desc.stream_k);
     Problem problem;
+    problem.batch_invariant = desc.uniform_summation != 0 || product.handle.uniform_summation;
     problem.op_a = op_of(desc.op_a, "TRANSA");
     problem.op_b = op_of(desc.op_b, "TRANSB");
     problem.m = product.d.rows;
@@ -261,7 +284,9 @@ Operands operands_of(const MatmulDesc& desc, const Problem& problem, const Point
                       .bias = desc.bias,
                       .bias_gradient = desc.bias,
                       .aux = desc.aux,
-                      .amax = desc.amax};
+                      .amax = desc.amax,
+                      .a_block_scales = desc.scale_a,
+                      .b_block_scales = desc.scale_b};
     if (desc.pointer_mode == HIPBLASLT_POINTER_MODE_DEVICE) {
         operands.device_alpha = pointers.alpha;
         operands.device_beta = pointers.beta;

@@ -18,7 +18,7 @@ Matrix matrix_of(const Layout& layout, Op op, std::int64_t rows, std::int64_t co
 std::complex<double> read_scalar(const void* host, Type type);
 
 void check_arithmetic(hipblasComputeType_t compute_type, hipDataType scale_type);
-void check_scheduling(hipblasLtStreamKTileSchedulingMode_t stream_k, bool uniform_summation);
+void check_scheduling(hipblasLtStreamKTileSchedulingMode_t stream_k);
 
 /// The type of alpha and beta where no descriptor gives one.
 hipDataType default_scale_type(hipblasComputeType_t compute_type, hipDataType input);

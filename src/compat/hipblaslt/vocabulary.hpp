@@ -24,6 +24,9 @@ inline constexpr TypeRow type_table[] = {
     {HIP_R_64F, Type::f64},
     {HIP_C_32F, Type::c32},
     {HIP_C_64F, Type::c64},
+    {HIP_R_4F_E2M1, Type::e2m1},
+    {HIP_R_6F_E2M3, Type::e2m3},
+    {HIP_R_6F_E3M2, Type::e3m2},
 };
 
 struct OpRow {

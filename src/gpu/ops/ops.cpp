@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 
 namespace tesselt::gpu {
 namespace {
@@ -36,6 +37,7 @@ const char* rows_name(bool layer_norm, bool vectors) {
 }
 
 constexpr const char* amax_name = "op_amax";
+constexpr const char* upload_name = "op_upload";
 
 } // namespace
 
@@ -70,6 +72,15 @@ void launch(const Driver& driver, AmaxArguments arguments, Stream stream) {
     driver.launch({driver.kernel(amax_name), arguments.blocks, threads, reduce_shared_bytes}, arguments, stream);
 }
 
+void upload(const Driver& driver, void* target, const void* source, std::size_t bytes, Stream stream) {
+    for (std::size_t done = 0; done < bytes; done += UploadArguments::capacity) {
+        const auto count = static_cast<u32>(std::min<std::size_t>(bytes - done, UploadArguments::capacity));
+        UploadArguments arguments{static_cast<u8*>(target) + done, count, {}};
+        std::memcpy(arguments.bytes, static_cast<const u8*>(source) + done, count);
+        driver.launch({driver.kernel(upload_name), 1, threads}, arguments, stream);
+    }
+}
+
 std::vector<KernelSource> ops_kernels() {
     std::vector<KernelSource> kernels;
     for (const TransformKernel& kernel : transform_kernels) {
@@ -88,6 +99,9 @@ std::vector<KernelSource> ops_kernels() {
     kernels.push_back(
         EntryPoint{amax_name, "ops/amax.hpp", "ops::amax", "ops::AmaxArguments", sizeof(AmaxArguments), threads, 4}
             .source());
+    kernels.push_back(EntryPoint{upload_name, "ops/upload.hpp", "ops::upload", "ops::UploadArguments",
+                                 sizeof(UploadArguments), threads}
+                          .source());
     return kernels;
 }
 

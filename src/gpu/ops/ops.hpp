@@ -12,6 +12,7 @@ namespace tesselt::gpu {
 void launch(const Driver& driver, ops::TransformArguments arguments, Stream stream);
 void launch(const Driver& driver, ops::RowsArguments arguments, Stream stream);
 void launch(const Driver& driver, ops::AmaxArguments arguments, Stream stream);
+void upload(const Driver& driver, void* target, const void* source, std::size_t bytes, Stream stream);
 
 std::vector<KernelSource> ops_kernels();
 

@@ -6,6 +6,7 @@
 extern "C" int version_from_c(hipblasLtHandle_t handle);
 
 static_assert(sizeof(hipblasLtMatmulHeuristicResult_t) == 56);
+static_assert(sizeof(hipblaslt_ext::UserArguments) == 196 && sizeof(hipblaslt_ext::GroupedGemm) == 72);
 static_assert(sizeof(hipblaslt_ext::GemmInputs) == 8 && sizeof(hipblaslt_ext::Gemm) == 72);
 
 namespace {
