@@ -27,6 +27,7 @@ public:
         flags.add("--random-special", limits_.special,
                   "The percentage of random problems with groups, gates, quantised inputs or batch invariance");
         flags.add("--repeats", repeats_, "Runs of each check, which must give the same bits (2, or 1 with --quick)", 1);
+        flags.add("-j,--jobs", options_.jobs, "Cases to check at once, each on a thread and a stream of its own", 1);
         flags.add("--lines", options_.lines_for_a_kernel, "The most failures to print for one kernel");
     }
 

@@ -8,7 +8,7 @@
 namespace tesselt::tools {
 namespace {
 
-std::array<char, 2048> note{};
+thread_local std::array<char, 2048> note{};
 std::array<struct sigaction, NSIG> earlier_actions{};
 
 void report(int signal) {

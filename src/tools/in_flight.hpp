@@ -4,7 +4,7 @@
 
 namespace tesselt::tools {
 
-/// Notes what is being run, for whoever has to report a fault of the device or of the process.
+/// Notes what this thread is running, for whoever has to report a fault of the device or of the process.
 void note_in_flight(std::string_view what) noexcept;
 
 /// The last note, or "". A signal handler may call this.

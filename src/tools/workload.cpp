@@ -62,7 +62,7 @@ const std::map<std::string, std::string_view>& known_keys() {
                                  "category",
                                  "solution",
                                  "estimate_within",
-                                 "peer",
+                                 "compare",
                                  "use_user_args"}) {
             found.emplace(name, name);
         }

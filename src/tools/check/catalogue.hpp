@@ -5,6 +5,8 @@
 #include "kernels/tools/compare.hpp"
 #include "kernels/tools/expect.hpp"
 #include "kernels/tools/fill.hpp"
+#include "kernels/tools/gate.hpp"
+#include "kernels/tools/hold.hpp"
 
 #include <string>
 #include <vector>
@@ -31,7 +33,9 @@ inline std::vector<gpu::KernelSource> tool_kernels() {
             task_source<ExpectLineSums>("expect.hpp", "ExpectLineSums"),
             task_source<Compare>("compare.hpp", "Compare"),
             task_source<Retire>("compare.hpp", "Retire"),
-            task_source<Scan>("compare.hpp", "Scan")};
+            task_source<Scan>("compare.hpp", "Scan"),
+            task_source<Gate>("gate.hpp", "Gate"),
+            task_source<Hold>("hold.hpp", "Hold")};
 }
 
 } // namespace tesselt::tools

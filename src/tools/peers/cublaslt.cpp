@@ -20,6 +20,8 @@ constexpr auto aux_stride_attribute = MatmulAttribute{13};
 constexpr auto aux_type_attribute = MatmulAttribute{22};
 constexpr auto aux_scale_attribute = MatmulAttribute{23};
 constexpr auto alpha_vector_mode = PointerMode{4};
+constexpr auto row_blocks_mode = ScaleMode{4};
+constexpr auto square_blocks_mode = ScaleMode{5};
 
 struct Api {
     gpu::SharedLibrary library{{"libcublasLt.so.13", "/usr/local/cuda/lib64/libcublasLt.so.13", "libcublasLt.so.12"}};
@@ -98,6 +100,33 @@ std::uint32_t epilogue_code(const Epilogue& epilogue) {
     return code == 0 ? plain : code;
 }
 
+/// Whether both inputs have blocks of a shape that cuBLASLt takes, in whatever layout.
+bool is_block_scaled(const Problem& problem) {
+    const auto takes = [](const BlockScales& blocks) {
+        return blocks.type == Type::f32 && blocks.k == 128 && (blocks.rows == 1 || blocks.rows == 128);
+    };
+    return takes(problem.a_blocks) && takes(problem.b_blocks) && problem.batch == 1 &&
+           problem.batching == Batching::strided && problem.epilogue.scale_a == Scale::none &&
+           problem.epilogue.scale_b == Scale::none;
+}
+
+/// The one layout that it has for each shape of block.
+void lay_out(BlockScales& blocks, i64 rows, i64 k) {
+    blocks.row_stride = blocks.rows == 1 ? 1 : round_up(ceil_div(k, blocks.k), 4);
+    blocks.k_stride = blocks.rows == 1 ? rows : 1;
+}
+
+/// Block scales also need a multiple of 4 tokens, to which users pad.
+Problem in_its_layout(Problem problem) {
+    if (problem.n % 4 != 0) {
+        problem.n = round_up(problem.n, 4);
+        problem.b.ld = problem.c->ld = problem.d.ld = packed;
+    }
+    lay_out(problem.a_blocks, input_rows(problem, Axis::m), problem.k);
+    lay_out(problem.b_blocks, input_rows(problem, Axis::n), problem.k);
+    return problem;
+}
+
 /// The descriptors of one case.
 class Product {
 public:
@@ -108,7 +137,8 @@ public:
         expect(source.device_alpha == source.device_beta && !(source.device_alpha && problem_.epilogue.alpha_vector));
         expect(!problem_.epilogue.alpha_vector || source.alpha == 1.0);
         expect(problem_.batch <= INT32_MAX && problem_.batching <= Batching::pointer_array);
-        expect(!is_quantised(problem_) && !problem_.epilogue.gated);
+        expect(!problem_.epilogue.gated);
+        expect(!is_quantised(problem_) || (is_block_scaled(problem_) && problem_ == in_its_layout(problem_)));
         description_ = create<MatmulDesc>("cublasLtMatmulDesc", compute_type(problem_), data_type(problem_.scale_type));
         set(MatmulAttribute::trans_a, operation(problem_.op_a));
         set(MatmulAttribute::trans_b, operation(problem_.op_b));
@@ -116,6 +146,10 @@ public:
         set_if(problem_.unit_limit > 0, MatmulAttribute::sm_count_target, problem_.unit_limit);
         set_if(problem_.precision == Precision::fast_accumulate, MatmulAttribute::fast_accumulate, std::int8_t{1});
         describe_epilogue(problem_.epilogue);
+        for (const auto& [attribute, blocks] : {std::pair{MatmulAttribute::a_scale_mode, problem_.a_blocks},
+                                                {MatmulAttribute::b_scale_mode, problem_.b_blocks}}) {
+            set_if(blocks.type != Type::none, attribute, blocks.rows == 1 ? row_blocks_mode : square_blocks_mode);
+        }
         a_ = layout(problem_.a, problem_.m, problem_.k, problem_.op_a);
         b_ = layout(problem_.b, problem_.k, problem_.n, problem_.op_b);
         c_ = layout(*problem_.c, problem_.m, problem_.n, Op::none);
@@ -224,12 +258,14 @@ private:
 
     /// cuBLASLt keeps the epilogue's pointers in the descriptor.
     void bind(const Operands& operands) const {
-        const std::array<std::pair<MatmulAttribute, const void*>, 9> pointers{
+        const std::array<std::pair<MatmulAttribute, const void*>, 11> pointers{
             {{MatmulAttribute::bias, operands.bias},
              {MatmulAttribute::bias, operands.bias_gradient},
              {aux_attribute, operands.aux},
              {MatmulAttribute::a_scale, operands.scale_a},
              {MatmulAttribute::b_scale, operands.scale_b},
+             {MatmulAttribute::a_scale, operands.a_block_scales},
+             {MatmulAttribute::b_scale, operands.b_block_scales},
              {MatmulAttribute::c_scale, operands.scale_c},
              {MatmulAttribute::d_scale, operands.scale_d},
              {aux_scale_attribute, operands.scale_aux},
@@ -261,6 +297,12 @@ public:
     [[nodiscard]] std::string title() const override {
         const std::size_t version = api_.library.function<std::size_t()>("cublasLtGetVersion")();
         return fmt::format("cuBLASLt {}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+    }
+
+    [[nodiscard]] Case stand_in(const Case& source) const override {
+        Case nearest = source;
+        nearest.problem = is_block_scaled(source.problem) ? in_its_layout(source.problem) : source.problem;
+        return nearest;
     }
 
     [[nodiscard]] std::vector<Run> candidates(const Case& source, const Operands& operands, int count) override {

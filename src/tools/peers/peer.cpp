@@ -15,6 +15,8 @@ struct KnownPeer {
     std::unique_ptr<Peer> (*make)(const Testbed&);
 };
 
+constexpr std::string_view default_mode = "default";
+
 constexpr std::array known_peers{
     KnownPeer{"cublaslt", DeviceKind::cuda, make_cublaslt},
     KnownPeer{"onednn", DeviceKind::cpu, make_onednn},
@@ -24,14 +26,17 @@ constexpr std::array known_peers{
 } // namespace
 
 std::string peer_names() {
-    std::string names;
+    std::string names(default_mode);
     for (const KnownPeer& peer : known_peers) {
-        names.append(names.empty() ? "" : ", ").append(peer.name);
+        names.append(", ").append(peer.name);
     }
     return names;
 }
 
-std::unique_ptr<Peer> make_peer(std::string_view name, const Testbed& testbed) {
+std::unique_ptr<Peer> make_peer(std::string_view name, Testbed& testbed) {
+    if (name == default_mode) {
+        return make_default_mode(testbed);
+    }
     const auto* peer = std::ranges::find(known_peers, name, &KnownPeer::name);
     if (peer == known_peers.end()) {
         fail(Status::invalid_value, "'{}' is not one of the peers: {}", name, peer_names());
@@ -39,7 +44,7 @@ std::unique_ptr<Peer> make_peer(std::string_view name, const Testbed& testbed) {
     if (peer->device != testbed.backend().info().kind) {
         fail(Status::invalid_value, "{} does not run on {}", name, testbed.backend().info().name);
     }
-    return peer->make(testbed);
+    return with_workarounds(peer->make(testbed), testbed);
 }
 
 } // namespace tesselt::tools

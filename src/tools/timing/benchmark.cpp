@@ -9,6 +9,8 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <memory>
+#include <utility>
 
 namespace tesselt::tools {
 namespace {
@@ -53,7 +55,8 @@ public:
         result_.floor_us = floor_us(testbed_, source);
         probe(candidates.fitting, choices.real("skip_slow_solution_ratio", 0));
         if (options_.peer != nullptr) {
-            find_peer_sides();
+            find_peer_sides(chosen_peer(choices));
+            time_peer_candidates();
         }
         if (options_.verify) {
             verify(source);
@@ -94,11 +97,41 @@ private:
         });
     }
 
-    /// The peer's own choice, and then the best of its candidates if that is another one.
-    void find_peer_sides() {
+    Peer& chosen_peer(const Row& choices) {
+        if (!choices.has("compare")) {
+            return *options_.peer;
+        }
+        own_peer_ = make_peer(choices.text("compare"), testbed_);
+        result_.peer_note = own_peer_->title();
+        return *own_peer_;
+    }
+
+    void find_peer_sides(Peer& peer) {
         note_peer();
-        const std::vector<Run> all =
-            options_.peer->candidates(result_.source, memory_.operands(), options_.peer_candidates);
+        const Case stand_in = peer.stand_in(result_.source);
+        if (stand_in != result_.source) {
+            const int copies = memory_.copies();
+            peer_memory_.emplace(testbed_, stand_in, (traffic_bytes(stand_in) + 1) * copies, copies);
+            result_.peer_note += (result_.peer_note.empty() ? "" : " on ") + summary_of(stand_in);
+        }
+        const CaseMemory& memory = peer_memory_ ? *peer_memory_ : memory_;
+        peer_sides_ = peer.candidates(memory.source(), memory.operands(), options_.peer_candidates);
+        if (!peer_memory_ || peer_sides_.empty()) {
+            return;
+        }
+        if (options_.verify) {
+            result_.peer_fault = Checker(testbed_, stand_in).check(peer_sides_.front(), 1);
+        }
+        for (Run& side : peer_sides_) {
+            side = [run = std::move(side), &memory, copy = 0](const Operands&, Stream stream) mutable {
+                run(memory.operands(copy++), stream);
+            };
+        }
+    }
+
+    /// Keeps the peer's own choice, and then the best of its candidates if that is another one.
+    void time_peer_candidates() {
+        const std::vector<Run> all = std::exchange(peer_sides_, {});
         if (all.empty()) {
             return;
         }
@@ -130,7 +163,8 @@ private:
                 one.accuracy = accuracy_of(checker.observations(std::size_t{1} << 20));
             }
         }
-        if (!peer_sides_.empty() && own_data) { // A peer that computes something else is no comparison.
+        if (!peer_sides_.empty() && own_data &&
+            !peer_memory_) { // A peer that computes something else is no comparison.
             note_peer();
             result_.peer_fault = checker.check(peer_sides_.front(), 1);
         }
@@ -175,6 +209,8 @@ private:
     CaseMemory memory_;
     BoundProblem bound_;
     BenchResult result_;
+    std::unique_ptr<Peer> own_peer_;
+    std::optional<CaseMemory> peer_memory_; // For a stand-in.
     std::vector<Run> peer_sides_;
     std::vector<double> peer_rough_us_;
 };

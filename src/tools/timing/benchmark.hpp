@@ -24,8 +24,8 @@ struct BenchOptions {
     std::size_t rotating_bytes = default_rotating_bytes;
     int warm_up_calls = 0;
     bool verify = false;
-    bool observe = false; ///< With `verify`: fill in `Measurement::accuracy`.
-    Peer* peer = nullptr;
+    bool observe = false;    ///< With `verify`: fill in `Measurement::accuracy`.
+    Peer* peer = nullptr;    ///< If there is one, a row may name another with the key `compare`.
     int peer_candidates = 1; ///< Above 1, the peer's best of that many is timed as well.
 };
 
@@ -52,6 +52,7 @@ struct BenchResult {
     double floor_us = 0;
     double peer_us = 0; ///< 0 if there is no peer, or it refuses.
     double peer_best_us = 0;
+    std::string peer_note{}; ///< What the peer was, or ran, if not the run's peer on this very case.
     std::string peer_fault{};
     double reference_us = 0;
 

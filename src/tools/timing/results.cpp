@@ -55,7 +55,7 @@ std::string family_line(std::string_view name, const std::vector<const BenchResu
     const Statistics shares(rows, share_of_floor);
     const Statistics rates(rows, rate);
     std::string line =
-        fmt::format("{:<10} {:>4} {:>9} {:>5}", name, rows.size(), figure(rates.mean, 3), percent(shares.mean));
+        fmt::format("{:<14} {:>4} {:>9} {:>5}", name, rows.size(), figure(rates.mean, 3), percent(shares.mean));
     if (options.peer != nullptr) {
         line += fmt::format(" {:>7} {:>8}", rows.size() - speed_ups.count, figure(speed_ups.mean, 3));
     }
@@ -95,11 +95,12 @@ std::string ResultTable::line(const BenchResult& result, const Measurement& meas
     if (options_->verify) {
         text += measurement.fault.empty() ? "    ok" : " WRONG";
     }
-    return text + "  " + choice_name(*backend_, measurement.choice);
+    text += "  " + choice_name(*backend_, measurement.choice);
+    return result.peer_note.empty() ? text : fmt::format("{}  (peer: {})", text, result.peer_note);
 }
 
 std::vector<std::string> ResultTable::families(std::span<const BenchResult> results) const {
-    std::vector<std::string> lines{fmt::format("{:<10} rows   TFLOP/s floor{}{}  worst row", "family",
+    std::vector<std::string> lines{fmt::format("{:<14} rows   TFLOP/s floor{}{}  worst row", "family",
                                                options_->peer != nullptr ? " refused speed-up" : "",
                                                options_->peer_candidates > 1 ? " vs best" : "")};
     std::vector<std::vector<const BenchResult*>> groups;
@@ -123,7 +124,7 @@ std::string csv_heading() {
     return "name,transA,transB,m,n,k,batch_count,a_type,b_type,c_type,d_type,compute_type,lda,ldb,ldc,ldd,beta,"
            "epilogue,"
            "us,spread,estimated_us,floor_us,peer_us,speedup,peer_best_us,"
-           "kernel,solution_index,splitk,wgm,workspace_used,is_default,check,peer_check";
+           "kernel,solution_index,splitk,wgm,workspace_used,is_default,check,peer_check,summary";
 }
 
 std::string csv_line(const Backend& backend, const BenchOptions& options, const BenchResult& result,
@@ -144,10 +145,11 @@ std::string csv_line(const Backend& backend, const BenchOptions& options, const 
     const auto verdict = [](bool checked, const std::string& fault) {
         return !checked ? "" : fault.empty() ? "ok" : "wrong";
     };
-    return line + fmt::format(",{},{},{},{},{},{:d},{},{}", name, index_of(name), choice.split_k, choice.tile_band,
+    return line + fmt::format(",{},{},{},{},{},{:d},{},{},{}", name, index_of(name), choice.split_k, choice.tile_band,
                               measurement.fit.workspace_bytes, choice == result.default_choice,
                               verdict(options.verify, measurement.fault),
-                              verdict(options.verify && result.peer_us > 0, result.peer_fault));
+                              verdict(options.verify && result.peer_us > 0, result.peer_fault),
+                              summary_of(result.source));
 }
 
 } // namespace tesselt::tools

@@ -8,6 +8,12 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
+#include <future>
+#include <mutex>
+#include <utility>
+#include <vector>
+
 namespace tesselt::tools {
 namespace {
 
@@ -21,35 +27,80 @@ std::string fault_of(Testbed& testbed, Checker& checker, Choice choice, int repe
     }
 }
 
-} // namespace
+/// Any number of threads take trials from it until none is left.
+class Session {
+public:
+    Session(std::span<const Trial> trials, const VerifyOptions& options)
+        : trials_(trials), options_(options), progress_(trials.size()) {}
 
-std::map<std::string, KernelRecord> run_trials(Testbed& testbed, std::span<const Trial> trials,
-                                               const VerifyOptions& options) {
-    const Backend& backend = testbed.backend();
-    std::map<std::string, KernelRecord> records;
-    Progress progress(trials.size());
-    for (const Trial& trial : trials) {
-        progress.show(&trial - trials.data(), summary_of(trial.source));
+    void work(Testbed& testbed) {
+        try {
+            for (std::size_t index = next_++; index < trials_.size(); index = next_++) {
+                run(testbed, index);
+            }
+        } catch (const Error& error) {
+            next_ = trials_.size();
+            if (options_.jobs == 1) {
+                throw;
+            }
+            const std::string doing = in_flight(); // Whoever reports it is another thread.
+            note_in_flight("");
+            throw Error(error.status(), fmt::format("{}, while one of the jobs ran {}", error.what(), doing));
+        }
+        note_in_flight("");
+    }
+
+    std::map<std::string, KernelRecord> records() && { return std::move(records_); }
+
+private:
+    void run(Testbed& testbed, std::size_t index) {
+        const Trial& trial = trials_[index];
         note_in_flight("the reference for " + flags_of(trial.source));
         Checker checker(testbed, trial.source);
         for (const Choice choice : trial.choices.empty() ? std::vector{checker.default_choice()} : trial.choices) {
-            const std::string flags = replay_flags(backend, choice, trial.source);
+            const std::string flags = replay_flags(testbed.backend(), choice, trial.source);
             note_in_flight(flags);
-            const std::string fault = fault_of(testbed, checker, choice, options.repeats);
-            KernelRecord& record = records[backend.solutions()[choice.id].kernel];
+            const std::string fault = fault_of(testbed, checker, choice, options_.repeats);
+            const std::lock_guard lock(mutex_);
+            progress_.show(index, summary_of(trial.source));
+            KernelRecord& record = records_[testbed.backend().solutions()[choice.id].kernel];
             ++record.checks;
             if (fault.empty()) {
                 continue;
             }
             record.failed_solution = choice.id;
-            if (++record.failures <= options.lines_for_a_kernel && options.print) {
-                progress.clear();
-                options.print(fmt::format("WRONG: {}; replay: {}", fault, flags));
+            if (++record.failures <= options_.lines_for_a_kernel && options_.print) {
+                progress_.clear();
+                options_.print(fmt::format("WRONG: {}; replay: {}", fault, flags));
             }
         }
     }
-    note_in_flight("");
-    return records;
+
+    std::span<const Trial> trials_;
+    const VerifyOptions& options_;
+    std::atomic<std::size_t> next_ = 0;
+    std::mutex mutex_;
+    Progress progress_;
+    std::map<std::string, KernelRecord> records_;
+};
+
+} // namespace
+
+std::map<std::string, KernelRecord> run_trials(Testbed& testbed, std::span<const Trial> trials,
+                                               const VerifyOptions& options) {
+    Session session(trials, options);
+    std::vector<std::future<void>> others;
+    for (int job = 1; job < options.jobs; ++job) {
+        others.push_back(std::async(std::launch::async, [&] {
+            Testbed own(testbed.backend(), testbed.allocation());
+            session.work(own);
+        }));
+    }
+    session.work(testbed);
+    for (std::future<void>& other : others) {
+        other.get();
+    }
+    return std::move(session).records();
 }
 
 } // namespace tesselt::tools

@@ -13,6 +13,7 @@ namespace tesselt::tools {
 
 struct VerifyOptions {
     int repeats = 2;
+    int jobs = 1; ///< Threads, each with a stream and memory of its own.
     std::size_t lines_for_a_kernel = 2;
     /// Receives one line for each failure, up to that limit.
     std::function<void(const std::string&)> print{};
