@@ -6,6 +6,7 @@ option(TESSELT_GPU_KERNELS "Compile GPU kernels with the compilers that are inst
 option(TESSELT_PYTHON "Build the Python package, in python/tesselt of the build folder" OFF)
 option(TESSELT_WERROR "Treat compiler warnings as errors" OFF)
 option(TESSELT_SANITIZE "Build host code with ASan and UBSan" OFF)
+option(TESSELT_SANITIZE_THREADS "Build host code with ThreadSanitizer" OFF)
 
 include(cmake/Settings.cmake)
 if(SKBUILD)

@@ -18,6 +18,9 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${TESSELT_WERROR}>:-Werror>)
 if(TESSELT_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
     add_link_options(-fsanitize=address,undefined)
+elseif(TESSELT_SANITIZE_THREADS)
+    add_compile_options(-fsanitize=thread -O1 -g1)
+    add_link_options(-fsanitize=thread)
 endif()
 
 # An internal static library of the .cpp files that match GLOB (by default, all below this directory).

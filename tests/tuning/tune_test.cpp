@@ -2,7 +2,10 @@
 #include "fixtures.hpp"
 
 #include "core/normal_form.hpp"
+#include "gpu/backend.hpp"
+#include "select/tables/table_file.hpp"
 #include "support/needs.hpp"
+#include "tools/logic/explain.hpp"
 #include "tools/logic/store.hpp"
 #include "tools/tune/assess.hpp"
 #include "tools/tune/shapes.hpp"
@@ -139,12 +142,30 @@ TEST(Tune, RefusesToWriteOverAnotherKindOfFile) {
 }
 
 TEST(Tune, NoGridHoldsASizeOfTheBenchmark) {
-    const FakeGpu gpu;
+    const Selector selector(gpu::described_backend("sm_90"), {});
     const auto benchmark = tools::read_workload("workloads/h100.yaml").entries;
     const auto size = [](const Problem& problem) { return Size{problem.m, problem.n, problem.k, problem.batch}; };
-    for (const tools::Case& point : tools::grid_cases(Selector(gpu, {}), {}, workspace)) {
+    for (const tools::Case& point : tools::grid_cases(selector, {}, workspace)) {
         EXPECT_EQ(
             std::ranges::count(benchmark, size(point.problem), [&](auto& row) { return size(row.source.problem); }), 0);
+    }
+}
+
+TEST(Tune, EachStandardGridIsALatticeWhoseEntriesCanBeRecorded) {
+    for (const char* arch : {"sm_90", "gfx942"}) {
+        const Backend& backend = gpu::described_backend(arch);
+        const Selector model(backend, {});
+        std::vector<Entry> entries;
+        for (const tools::Case& point : tools::grid_cases(model, {}, workspace)) {
+            Entry& entry = entries.emplace_back(tools::blank_entry(backend, point, Table::grid));
+            const Selection chosen = model.select(tools::selected_form(backend, point), workspace);
+            entry.timings = {{backend.solutions()[chosen.choice.id].name, chosen.fit.us}};
+            ASSERT_EQ(fault_in(entry, backend), "") << entry_line(entry);
+        }
+        for (const auto& grid : grids_in(backend, pack(entries), GridSource::shipped)) {
+            EXPECT_FALSE(grid->scattered());
+            EXPECT_GE(grid->rows(), 12U) << arch << ' ' << describe(grid->first_key().kind);
+        }
     }
 }
 

@@ -1,0 +1,1 @@
+tesselt_tests(fuzz_tests tesselt_tuning)
