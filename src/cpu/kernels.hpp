@@ -125,7 +125,7 @@ struct ScaleCall {
     PatchScales scales;
 };
 
-/// Adds the dot products of k-major weights, of 4 or 8 bits, with a few tokens to `sums`.
+/// Adds the dot products of narrow k-major weights with a few tokens to `sums`.
 struct NarrowDotCall {
     Source weights;
     Type type;
@@ -133,7 +133,7 @@ struct NarrowDotCall {
     i64 depth;
     PatchScales scales; ///< Along k, blocks must begin where the reader's units do.
     Source tokens;      ///< Lines that are padded with zeros to whole units.
-    Target sums;        ///< Token after token, with room for a multiple of four lines.
+    Target sums;        ///< Token after token.
     i64 ahead;          ///< From the weights that are read to those that are prefetched.
 };
 
@@ -167,6 +167,7 @@ struct SmallKernels {
     SmallKernel outer[most_tile_vectors][most_cols];
     SmallKernel dots[3]; ///< Of k-major x and y, 1, 2 or 4 rows at a time.
     SmallKernel turn[5]; ///< The transpose of x, 1, 2, 4, 8 or 16 rows at a time.
+    SmallKernel thin_turn[2]; ///< The same for many rows, and columns that fill a quarter or half of a vector.
     SmallKernel pad;     ///< Copies x into whole vectors, for tiles that cannot mask their loads.
 
     /// The most columns whose sums fit in the registers.
@@ -210,9 +211,8 @@ struct Arithmetic {
     void (*widen)(const ConvertCall&);
     void (*scale)(const ScaleCall&);
 
-    /// For u4, e2m1 and the 8-bit types, by tokens less one. Some are null, and `unflushed` has them for one token
-    /// only.
-    NarrowDotKernel narrow_dot[3][most_narrow_tokens];
+    /// By the weights' type, and by tokens less one. Many are null, and `unflushed` has them for one token only.
+    NarrowDotKernel narrow_dot[static_cast<int>(Type::u4) + 1][most_narrow_tokens];
 
     const SmallKernels* small; ///< Set where a word is one element.
 

@@ -41,14 +41,18 @@ private:
         return bytes(input, lines) / (footprint < 512 * kib ? 64 : 11);
     }
 
-    /// For each vector.
-    static double converting(const Factor& factor) { return factor.native() ? 0 : factor.blocks().present() ? 6 : 2; }
+    /// A few lines are converted at a time, one stretch deep.
+    [[nodiscard]] double converting(const Factor& factor, i64 lines) const {
+        const bool scaled = factor.blocks().present();
+        const double vectors = real(math_.vectors(lines));
+        return factor.native() ? 0 : vectors * (words_ * (scaled ? 6 : 2) + stretches_ * (scaled ? 600 : 100));
+    }
 
-    [[nodiscard]] double rearranging(const Factor& factor, i64 lines, bool transposed) const {
+    [[nodiscard]] double rearranging(i64 lines, bool transposed) const {
         const i64 lanes = math_.vector_bytes / math_.word_bytes;
         const double vectors = transposed ? real(math_.vectors(lines)) * real(round_up(math_.words(gemm_.k), lanes))
                                           : real(math_.vectors(lines)) * words_;
-        return 60 + vectors * ((transposed ? 3.5 : 1.5) + converting(factor));
+        return 60 + vectors * (transposed ? 3.5 : 1.5);
     }
 
     /// Tiles with few sums wait for the latency of a multiply-add.
@@ -71,8 +75,8 @@ private:
         // A band that stays in L1 is cheaper to write.
         const bool close = !packed && lesser<double>(words_, config_.depth) * math_.panel_bytes() <= 32 * kib;
         const double a_cost =
-            (a_in_place ? 0 : rearranging(a_, m_, a_.k_major()) * (close ? 0.4 : 1)) + reading(gemm_.a, m_);
-        const double b_cost = b_in_place ? 0 : rearranging(b_, n_, !b_.k_major()) + reading(gemm_.b, n_);
+            (a_in_place ? 0 : rearranging(m_, a_.k_major()) * (close ? 0.4 : 1)) + converting(a_, m_) + reading(gemm_.a, m_);
+        const double b_cost = b_in_place ? 0 : rearranging(n_, !b_.k_major()) + converting(b_, n_) + reading(gemm_.b, n_);
 
         // What is not packed has to be close together to stay in cache, and narrow bands pass over B and D often.
         const auto scattered = [&](const Input& input) {
@@ -80,6 +84,8 @@ private:
         };
         double slowdown = 1;
         slowdown += a_in_place && scattered(gemm_.a) ? 0.06 : 0;
+        // Columns that lie a multiple of 1 KiB apart share a quarter of L1's sets, or fewer.
+        slowdown += a_in_place && gemm_.a.ld * math_.word_bytes % kib == 0 && n_ > 128 ? 0.1 : 0;
         slowdown += b_in_place && !b_.k_major() && scattered(gemm_.b) ? 0.15 : 0;
         slowdown += !packed && m_ > math_.panel_rows() && real(m_ + gemm_.k) * real(n_) > 128 * kib ? 0.06 : 0;
         slowdown += !packed && bytes(gemm_.b, n_) * real(m_ / math_.panel_rows()) > 192 * mib ? 0.15 : 0;
@@ -109,10 +115,10 @@ private:
             const double piece = math_.tile_vectors * (0.55 * real(at_once) + 0.5 * math_.group);
             pass = real(ceil_div(lines, math_.panel_rows())) * (words_ + sweep_steps) * piece;
         }
-        pass += narrow ? 0 : converting(weights) * weight_vectors;
+        pass += narrow ? 0 : converting(weights, lines);
         pass = greater(pass, reading(a_weights ? gemm_.a : gemm_.b, lines));
         const Factor& other = a_weights ? b_ : a_;
-        const double packing = rearranging(other, tokens, true) + reading(a_weights ? gemm_.b : gemm_.a, tokens);
+        const double packing = rearranging(tokens, true) + converting(other, tokens) + reading(a_weights ? gemm_.b : gemm_.a, tokens);
         return block_cycles + call_cycles + pass * real(ceil_div(tokens, at_once)) +
                packing * real(ceil_div(lines, 4096)) + 1.5 * real(m_) * real(n_);
     }

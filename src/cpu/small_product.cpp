@@ -72,7 +72,8 @@ private:
 
     [[nodiscard]] i64 turn_cost(i64 rows, i64 cols) const {
         const int log = log_of_group(rows, lanes_);
-        return 2 * call_cost + math_.vectors(rows) * (math_.vectors(cols) * ((log + 1) << log) + 3 * cols);
+        const i64 square = (log + 1) << log >> (2 * rows > lanes_ && 2 * cols <= lanes_ ? 1 : 0);
+        return 2 * call_cost + math_.vectors(rows) * (math_.vectors(cols) * square + 3 * cols);
     }
 
     [[nodiscard]] i64 dots_cost(i64 rows) const {
@@ -122,7 +123,9 @@ private:
 
     /// Transposes `rows` lines of x.
     void add_turn(Place x, i64 x_ld, i64 row, i64 rows, i64 cols, i64 spare_ld) {
-        read(add(kernels_.turn[log_of_group(rows, lanes_)], row, rows, 0, cols, spare_ld), x, x_ld);
+        const bool thin = 2 * rows > lanes_ && 2 * cols <= lanes_;
+        const SmallKernel kernel = thin ? kernels_.thin_turn[4 * cols > lanes_] : kernels_.turn[log_of_group(rows, lanes_)];
+        read(add(kernel, row, rows, 0, cols, spare_ld), x, x_ld);
     }
 
     /// Panels and tiles are as equal as can be, since narrow ones wait for their own sums.

@@ -20,9 +20,6 @@ Lead lead_for(i64 runs, i64 bytes, i64 ld) {
     return {lesser(along, bytes), greater<i64>(along / bytes, 1) * runs * ld};
 }
 
-/// Which of `Arithmetic::narrow_dot` is for a type.
-int narrow_kind(Type type) { return type == Type::u4 ? 0 : type == Type::e2m1 ? 1 : 2; }
-
 /// How a kernel leaves its sums: in groups of lines of weights, `bytes` apart.
 struct SumLayout {
     i64 lines;
@@ -184,14 +181,14 @@ public:
 
     void multiply_block(const NarrowDotKernel* kernels) {
         const i64 count = lesser(job.m, job.n);
-        const i64 words = count <= 2 ? most_scaled_depth / math.group : 2048; // A kernel's tokens stay in L1.
+        const i64 words = count <= 2 ? 2048 : 1024; // A kernel's tokens stay in L1.
         const SumLayout layout{most_scaled_lines, count * token_bytes, 1, most_scaled_lines};
         run(words, layout, [&](const Patch& patch, const Patch& token_patch) {
             const i64 padding = (-patch.depth * math.element_bytes & (cache_line - 1)) + cache_line;
             const Source packed = pack_padded(token_patch, padding);
             const bool tiny = survey(packed, token_patch);
             const NarrowDotKernel* usable =
-                tiny ? math.unflushed->narrow_dot[narrow_kind(weights.input().type)] : kernels;
+                tiny ? math.unflushed->narrow_dot[static_cast<int>(weights.input().type)] : kernels;
             char* sums = scratch.sums;
             for (i64 line = 0; line < patch.lines; line += most_scaled_lines, sums += layout.bytes) {
                 multiply_piece(patch.piece(line, most_scaled_lines, 0, patch.depth), packed, sums, usable,
@@ -303,15 +300,15 @@ int dot_shape_for(const Arithmetic& math, i64 tokens) {
 const NarrowDotKernel* narrow_dots_for(const Arithmetic& math, const Factor& weights, i64 tokens) {
     const Input& input = weights.input();
     const Blocks& blocks = weights.blocks();
-    const bool narrow = (bits_of(input.type) == 4 || bits_of(input.type) == 8) && !weights.rounds();
-    const NarrowDotKernel* kernels = math.narrow_dot[narrow_kind(input.type)];
-    if (!narrow || !input.k_major || kernels[0] == nullptr) {
+    const NarrowDotKernel* kernels = math.narrow_dot[static_cast<int>(input.type)];
+    if (weights.rounds() || !input.k_major || kernels[0] == nullptr) {
         return nullptr;
     }
     // The kernels look each weight up for every few tokens, and scale each block's sums. A unit of bytes is 64 long.
     const int k_shift = blocks.present() ? blocks.k_shift : 62;
-    const bool whole_units = blocks.first_k % run_length == 0 && (k_shift >= 6 || is_sub_byte(input.type));
-    return whole_units && tokens <= (!blocks.present() ? 8 : k_shift >= 7 ? 32 : 12) ? kernels : nullptr;
+    const bool whole_units = blocks.first_k % run_length == 0 && (k_shift >= 6 || is_sub_byte(input.type) || math.group == 1);
+    const i64 most_tokens = !blocks.present() ? 16 / math.group : k_shift >= 7 ? 32 : 16;
+    return whole_units && tokens <= most_tokens ? kernels : nullptr;
 }
 
 Blocking streamed_blocking(const Job& job) {

@@ -35,6 +35,9 @@ struct Avx2 {
     }
 
     template <class V> static TESSELT_FN __m256 from_f16(V halves) { return _mm256_cvtph_ps(bits_as<__m128i>(halves)); }
+    static TESSELT_FN __m128i extend(const i8* from, short /*to*/) { return _mm_cvtepi8_epi16(_mm_loadu_si64(from)); }
+    static TESSELT_FN __m256i extend(const i8* from, i32 /*to*/) { return _mm256_cvtepi8_epi32(_mm_loadu_si64(from)); }
+    static TESSELT_FN __m256i extend(const u16* from, i32 /*to*/) { return _mm256_cvtepu16_epi32(load<__m128i>(from)); }
     static TESSELT_FN __m128i to_f16(__m256 values) { return _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT); }
 };
 

@@ -48,6 +48,16 @@ struct Avx512 {
         _mm512_mask_storeu_epi8(to, first(count), bits_as<__m512i>(value));
     }
 
+    /// A masked store that spans two cache lines is slow even if it leaves one of them alone.
+    template <int most, class V> static TESSELT_FN void store_masked_piece(void* to, V value, i64 count) {
+        const auto all = bits_as<__m512i>(value);
+        if constexpr (most <= 16) {
+            _mm_mask_storeu_epi8(to, first(count), __builtin_shufflevector(all, all, 0, 1));
+        } else {
+            _mm256_mask_storeu_epi8(to, first(count), __builtin_shufflevector(all, all, 0, 1, 2, 3));
+        }
+    }
+
     template <class V> static TESSELT_FN __m512i pick(const u32* table, V codes) {
         return _mm512_maskz_permutexvar_epi32(0xffff, bits_as<__m512i>(codes), load<__m512i>(table));
     }
@@ -71,6 +81,13 @@ struct Avx512 {
     static TESSELT_FN __m512i repeat(__m256i piece) { return _mm512_maskz_broadcast_i64x4(0xff, piece); }
     template <class V> static TESSELT_FN __m512 from_f16(V halves) {
         return _mm512_maskz_cvtph_ps(0xffff, bits_as<__m256i>(halves));
+    }
+    static TESSELT_FN __m256i extend(const i8* from, short /*to*/) { return _mm256_cvtepi8_epi16(load<__m128i>(from)); }
+    static TESSELT_FN __m512i extend(const i8* from, i32 /*to*/) {
+        return _mm512_maskz_cvtepi8_epi32(0xffff, load<__m128i>(from));
+    }
+    static TESSELT_FN __m512i extend(const u16* from, i32 /*to*/) {
+        return _mm512_maskz_cvtepu16_epi32(0xffff, load<__m256i>(from));
     }
     static TESSELT_FN __m256i to_f16(__m512 values) {
         return _mm512_maskz_cvtps_ph(0xffff, values, _MM_FROUND_TO_NEAREST_INT);

@@ -1,7 +1,7 @@
 // Applies block scales to elements that have been converted, and are still in L1.
 #pragma once
 
-#include "cpu/simd/vector.hpp"
+#include "cpu/simd/math.hpp"
 #include "kernels/common/quantised.hpp"
 
 namespace tesselt::cpu {
@@ -47,8 +47,16 @@ private:
     /// What follows the elements is written back as it was.
     static TESSELT_FN void scale_alike(Element* elements, i64 count, float scale, float offset) {
         for (; count >= unit; count -= unit, elements += unit) {
-            for (int i = 0; i < unit; ++i) {
-                elements[i] = scaled(elements[i], scale, offset);
+            if constexpr (Math::element == Type::bf16) {
+                // Each half of a word is widened where it lies, which needs no shuffles.
+                const auto words = load<typename Math::Words>(elements);
+                const auto even = (bits_as<typename Math::Sums>(words << 16) - offset) * scale;
+                const auto odd = (bits_as<typename Math::Sums>(words & 0xffff0000) - offset) * scale;
+                store(elements, round_to_bf16<Math>(even) >> 16 | (round_to_bf16<Math>(odd) & 0xffff0000));
+            } else {
+                for (int i = 0; i < unit; ++i) {
+                    elements[i] = scaled(elements[i], scale, offset);
+                }
             }
         }
         if (count > 0) {

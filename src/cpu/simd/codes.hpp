@@ -92,6 +92,40 @@ private:
     const char* table_;
 };
 
+/// A vector of f32, from a type of 8 or 16 bits that an instruction set with `has_f16` converts quickly.
+template <class Simd, Type type> TESSELT_FN Vector<float, Simd::bytes> load_widened(const char* from) {
+    using Floats = Vector<float, Simd::bytes>;
+    using Halves = Vector<u16, Simd::bytes / 2>;
+    const auto* bytes = reinterpret_cast<const i8*>(from);
+    if constexpr (type == Type::f16) {
+        return Simd::from_f16(load<Halves>(from));
+    } else if constexpr (type == Type::bf16) {
+        return bits_as<Floats>(bits_as<Vector<u32, Simd::bytes>>(Simd::extend(reinterpret_cast<const u16*>(from), i32{})) << 16);
+    } else if constexpr (type == Type::i8) {
+        return __builtin_convertvector(bits_as<Vector<i32, Simd::bytes>>(Simd::extend(bytes, i32{})), Floats);
+    } else if constexpr (type == Type::e5m2) {
+        return Simd::from_f16(bits_as<Halves>(Simd::extend(bytes, short{})) << 8);
+    } else {
+        // With a 0 before its exponent, e4m3 is an f16 of 1/256 its value. Only NaN carries into that bit and sets it.
+        const Halves shifted = (bits_as<Halves>(Simd::extend(bytes, short{})) << 7) & 0xbf80;
+        return Simd::from_f16(shifted | ((shifted + 0x80) & 0x4000)) * 256.0F;
+    }
+}
+
+template <class Math, Type type> class WideningReader {
+public:
+    static constexpr int unit = Math::lanes;
+    static constexpr int bytes = unit * size_of(type);
+    static constexpr int vectors = 1;
+
+    static TESSELT_FN const char* table_for(Type /*type*/) { return nullptr; }
+    TESSELT_FN void use(const char* /*table*/, int /*zero_point*/) {}
+
+    TESSELT_FN void read(const char* from, typename Math::Words (&words)[vectors]) const {
+        words[0] = load_widened<typename Math::Simd, type>(from);
+    }
+};
+
 /// FP6, as f32 or bf16. There are too many codes for a table.
 template <class Math, Type type> class SixBitReader {
 public:

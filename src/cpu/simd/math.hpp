@@ -58,6 +58,13 @@ template <class Simd> struct PairMath : MathBase<Simd, Type::bf16, u16, u32, flo
     }
 };
 
+/// What `encode` gives, in the upper half of each lane.
+template <class Math> TESSELT_FN typename Math::Words round_to_bf16(typename Math::Sums sums) {
+    const auto bits = bits_as<typename Math::Words>(sums);
+    // NOLINTNEXTLINE(misc-redundant-expression): NaNs differ from themselves.
+    return sums == sums ? bits + 0x7fff + (bits >> 16 & 1) : splat<typename Math::Words>(0x7fff0000U);
+}
+
 /// Looks for bf16 values between 0 and 2^-56. All others are multiples of 2^-63, so their products, and sums of
 /// those, are multiples of the smallest normal f32.
 template <class Simd> class TinyWatch {

@@ -1,4 +1,4 @@
-// The inner-product kernel for a few tokens and weights of 4 or 8 bits. Weights go from their codes to the multiply-add
+// The inner-product kernel for a few tokens and weights that are narrower than the multiply-add takes. They go from their codes to the multiply-add
 // without leaving the registers, and a block's scale is applied once, to its sums.
 #pragma once
 
@@ -24,10 +24,11 @@ private:
     using Simd = typename Math::Simd;
     using Sums = typename Math::Sums;
     using Words = typename Math::Words;
-    static constexpr int lines = tokens == 1 ? 4 : 2;
+    static constexpr int lines = tokens == 1 || (Simd::bytes == 64 && tokens * Reader::vectors <= 4) ? 4 : Simd::bytes == 64 ? 3 : 2;
     static constexpr i64 element_bytes = sizeof(typename Math::Element);
-    // Sums that begin afresh this often do not wait for each other, and 4-bit weights fill a cache line.
-    static constexpr i64 longest_block = 128;
+    // Shorter units are prefetched a block at a time.
+    static constexpr bool fills_cache_line = Reader::bytes == cache_line;
+    static constexpr i64 longest_block = fills_cache_line ? 4096 : 128;
     using Tile = Sums[lines * tokens];
 
     TESSELT_FN NarrowDotTile(const NarrowDotCall& call, i64 first) {
@@ -49,6 +50,13 @@ private:
         }
     }
 
+    template <int bytes> TESSELT_FN void prefetch(i64 at) const {
+        TESSELT_UNROLLED
+        for (int i = 0; i < lines * bytes / cache_line; ++i) {
+            __builtin_prefetch(weights_[i % lines] + at + i / lines * cache_line);
+        }
+    }
+
     /// Returns where the next one begins.
     TESSELT_FN i64 add_block(const NarrowDotCall& call, const char* table, i64 k) {
         const BlockAxis& axis = call.scales.k;
@@ -59,26 +67,23 @@ private:
         TESSELT_UNROLLED
         for (int i = 0; i < lines; ++i) {
             readers[i].use(table, zeros_[i][block * axis.zero_step]);
-            TESSELT_UNROLLED
-            for (i64 ahead = 0; ahead < longest_block / Reader::unit * Reader::bytes; ahead += cache_line) {
-                __builtin_prefetch(weights_[i] + at + call.ahead + ahead);
-            }
         }
+        prefetch<fills_cache_line ? 0 : longest_block / Reader::unit * Reader::bytes>(at + call.ahead);
         Tile parts;
         clear(parts);
         for (; k + Reader::unit <= end; k += Reader::unit, at += Reader::bytes) {
-            TESSELT_UNROLLED
-            for (int i = 0; i < lines; ++i) {
-                add_unit(call, readers[i], weights_[i] + at, k, i, parts);
-            }
+            prefetch<fills_cache_line ? cache_line : 0>(at + call.ahead);
+            add_unit(call, readers, weights_, at, k, parts);
         }
         if (k < end) [[unlikely]] {
+            alignas(cache_line) char last[lines][cache_line];
+            const char* from[lines];
             TESSELT_UNROLLED
             for (int i = 0; i < lines; ++i) {
-                alignas(cache_line) char last[cache_line];
-                copy_last_unit<Simd, Reader>(weights_[i] + at, stored_bytes(call.type, end - k), last);
-                add_unit(call, readers[i], last, k, i, parts);
+                copy_last_unit<Simd, Reader>(weights_[i] + at, stored_bytes(call.type, end - k), last[i]);
+                from[i] = last[i];
             }
+            add_unit(call, readers, from, 0, k, parts);
         }
         TESSELT_UNROLLED
         for (int i = 0; i < lines * tokens; ++i) {
@@ -87,26 +92,35 @@ private:
         return end;
     }
 
-    static TESSELT_FN void add_unit(const NarrowDotCall& call, const Reader& reader, const char* from, i64 k, int line,
-                                    Tile& parts) {
-        Words words[Reader::vectors];
-        reader.read(from, words);
+    static TESSELT_FN void add_unit(const NarrowDotCall& call, const Reader (&readers)[lines],
+                                    const char* const (&from)[lines], i64 at, i64 k, Tile& parts) {
+        constexpr int vectors = Reader::vectors;
+        Words held[tokens * vectors];
         TESSELT_UNROLLED
-        for (int v = 0; v < Reader::vectors; ++v) {
+        for (int j = 0; j < tokens * vectors; ++j) {
+            const char* token = call.tokens.data + j % tokens * call.tokens.ld + k * element_bytes;
+            held[j] = Simd::in_register(load<Words>(token + j / tokens * Simd::bytes));
+        }
+        TESSELT_UNROLLED
+        for (int i = 0; i < lines; ++i) {
+            Words words[vectors];
+            readers[i].read(from[i] + at, words);
             TESSELT_UNROLLED
-            for (int j = 0; j < tokens; ++j) {
-                const char* token = call.tokens.data + j * call.tokens.ld + k * element_bytes + v * Simd::bytes;
-                parts[line * tokens + j] = Math::multiply_add(parts[line * tokens + j], load<Words>(token), words[v]);
+            for (int j = 0; j < tokens * vectors; ++j) {
+                Sums& part = parts[i * tokens + j % tokens];
+                part = Math::multiply_add(part, held[j], words[j / tokens]);
             }
         }
     }
 
     TESSELT_FN void add_to(const NarrowDotCall& call, i64 first) {
-        sum_lanes<float, Math::lanes>(sums_);
+        sum_vectors<float>(sums_);
         TESSELT_UNROLLED
         for (int i = 0; i < lines * tokens; ++i) {
             auto* to = reinterpret_cast<float*>(call.sums.data + i % tokens * call.sums.ld) + first + i / tokens;
-            *to += sums_[i / Math::lanes][i % Math::lanes];
+            if (first + i / tokens < call.lines) {
+*to += sums_[i / Math::lanes][i % Math::lanes];
+}
         }
     }
 

@@ -33,14 +33,14 @@ public:
                 for (i64 at = 0; at < last; at += Simd::bytes) {
                     add_products(down, across, at, Simd::bytes, sums);
                 }
-                sum_lanes<Real, lanes>(sums);
+                sum_vectors<Real>(sums);
                 writer.template columns<rows, cols, 1>(sums, step.cols - col);
             }
         }
     }
 
-    template <int rows>
-    static void turn(const SmallStep& given, const char* x, const char* /*y*/, const char* c, char* out,
+    /// With fewer `cols` than lanes, there must be no more than that, and the shuffles for the others are saved.
+    template <int rows, int cols = lanes> static void turn(const SmallStep& given, const char* x, const char* /*y*/, const char* c, char* out,
                      const Scalars& scalars) {
         const SmallStep step = given;
         for (i64 row = 0; row < step.rows; row += rows) {
@@ -54,7 +54,7 @@ public:
                     from += i + 1 < step.rows - row ? step.x_ld : 0;
                 }
                 transpose<Real>(squares);
-                writer.template columns<rows, lanes, rows>(squares, step.cols - col);
+                writer.template columns<rows, cols, rows>(squares, step.cols - col);
             }
         }
     }
@@ -102,7 +102,11 @@ private:
                 values = Simd::fused(load_first<Simd, Reals>(c_.data, bytes_), beta_, values);
                 c_.data += c_.ld;
             }
+            if constexpr (Simd::has_masks && turns < rows && rows * size <= 32) {
+                Simd::template store_masked_piece<rows * size>(out_.data, values, bytes_);
+            } else {
             store_first<Simd>(out_.data, values, bytes_);
+            }
             out_.data += out_.ld;
             if constexpr (j + 1 < cols) {
                 if (j + 1 < count) {
@@ -153,6 +157,8 @@ template <class Math> consteval SmallKernels make_small_kernels() {
             table.dots[i] = SmallSteps<Math>::template dots<1 << i>;
         }
     });
+    table.thin_turn[0] = SmallSteps<Math>::template turn<Math::lanes, greater(Math::lanes / 4, 1)>;
+    table.thin_turn[1] = SmallSteps<Math>::template turn<Math::lanes, Math::lanes / 2>;
     table.pad = SmallSteps<Math>::pad;
     return table;
 }

@@ -6,7 +6,7 @@
 //     repeat(piece)                                  fills a vector with a piece of 16 or 32 bytes
 //     pick(table, codes)                             indexes 16 values with the low four bits of each lane
 //     has_masks: load_masked, store_masked
-//     has_f16: from_f16, to_f16
+//     has_f16: from_f16, to_f16, extend
 //     for ByteMath: dot_bytes
 //     for PairMath: dot_pairs, any_below, look_up
 #pragma once
@@ -25,6 +25,24 @@ namespace tesselt::cpu {
 template <class Math> consteval Arithmetic make_arithmetic();
 template <class Math> constexpr Arithmetic arithmetic = make_arithmetic<Math>();
 
+template <class Math, int tokens> constexpr void add_narrow_dots(Arithmetic& table) {
+    const auto add = [&]<class Reader>(Type type, Reader) {
+        table.narrow_dot[static_cast<int>(type)][tokens - 1] = NarrowDotTile<Math, Reader, tokens>::run;
+    };
+    add(Type::u4, NibbleReader<Math, Type::u4>{});
+    add(Type::e2m1, NibbleReader<Math, Type::e2m1>{});
+    if constexpr (Math::element == Type::bf16) {
+        for (const Type type : {Type::i8, Type::e4m3, Type::e5m2, Type::e4m3_fnuz, Type::e5m2_fnuz}) {
+            add(type, ByteReader<Math>{});
+        }
+    } else if constexpr (Math::Simd::has_f16) {
+        add(Type::f16, WideningReader<Math, Type::f16>{});
+        add(Type::bf16, WideningReader<Math, Type::bf16>{});
+        add(Type::e4m3, WideningReader<Math, Type::e4m3>{});
+        add(Type::i8, WideningReader<Math, Type::i8>{});
+    }
+}
+
 template <class Math, int narrow_tokens> consteval Arithmetic multiplying_kernels() {
     using Simd = typename Math::Simd;
     Arithmetic table{};
@@ -42,13 +60,7 @@ template <class Math, int narrow_tokens> consteval Arithmetic multiplying_kernel
     table.wide_tile = RegisterTile<Math, 1, 2 * tile_cols>::run;
     table.sweep = Sweep<Math>::run;
     if constexpr (same_type<typename Math::Sum, float>) {
-        for_each_index<narrow_tokens>([&](auto i) {
-            table.narrow_dot[0][i] = NarrowDotTile<Math, NibbleReader<Math, Type::u4>, i + 1>::run;
-            table.narrow_dot[1][i] = NarrowDotTile<Math, NibbleReader<Math, Type::e2m1>, i + 1>::run;
-            if constexpr (Math::element == Type::bf16) {
-                table.narrow_dot[2][i] = NarrowDotTile<Math, ByteReader<Math>, i + 1>::run;
-            }
-        });
+        for_each_index<narrow_tokens>([&](auto i) { add_narrow_dots<Math, i + 1>(table); });
     }
     return table;
 }

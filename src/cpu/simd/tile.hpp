@@ -96,18 +96,11 @@ private:
         });
     }
 
-    /// What `encode` gives, in the upper half of each lane.
-    static TESSELT_FN Words round_to_bf16(Sums sums) {
-        const auto bits = bits_as<Words>(sums);
-        // NOLINTNEXTLINE(misc-redundant-expression): NaNs differ from themselves.
-        return sums == sums ? bits + 0x7fff + (bits >> 16 & 1) : splat<Words>(0x7fff0000U);
-    }
-
     TESSELT_FN void write_bf16(Target out) {
         each([&](Sums& sum, int i, int j) __attribute__((always_inline)) {
             if (i % 2 == 0) {
                 const Sums next = sums_[j][lesser(i + 1, vectors - 1)];
-                const Words pair = shuffle<u16, Unzip<1>>(round_to_bf16(sum), round_to_bf16(next));
+                const Words pair = shuffle<u16, Unzip<1>>(round_to_bf16<Math>(sum), round_to_bf16<Math>(next));
                 const i64 left = ((vectors - 1 - i) * Simd::bytes + last_bytes_) >> 1;
                 char* to = out.data + j * out.ld + i * Simd::bytes / 2;
                 i + 2 < vectors ? store(to, pair) : store_first<Simd>(to, pair, left);
