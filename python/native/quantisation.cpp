@@ -32,12 +32,13 @@ Type element_type(const Array& data, std::optional<std::string_view> element) {
 }
 
 void unpack_shape(Array& operand, int along_k) {
+    const int bits = bits_of(operand.type) == 6 ? 6 : 4;
     const auto elements_in = [&](i64 bytes) {
-        if (bytes * 8 % bits_of(operand.type) != 0) {
+        if (bytes * 8 % bits != 0) {
             fail(invalid, "{} has a length or a stride of {} bytes, which is no whole number of {} elements",
                  operand.name, bytes, name_of(operand.type));
         }
-        return bytes * 8 / bits_of(operand.type);
+        return bytes * 8 / bits;
     };
     if (operand.shape[along_k] > 1 && operand.strides[along_k] != 1) {
         fail(invalid, "{} holds {} elements, so its bytes must be adjacent along k", operand.name,

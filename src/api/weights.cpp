@@ -7,6 +7,7 @@
 #include <bit>
 #include <numeric>
 #include <string_view>
+#include <utility>
 
 namespace tesselt {
 namespace {
@@ -67,7 +68,7 @@ std::vector<std::int32_t> sorted_inputs(const StoredWeights& stored, i64 group) 
     std::vector<std::int32_t> order(stored.inputs);
     std::iota(order.begin(), order.end(), 0);
     if (!stored.g_idx.empty()) {
-        std::ranges::stable_sort(order, {}, [&](std::int32_t input) { return stored.g_idx[input]; });
+        std::ranges::sort(order, {}, [&](std::int32_t input) { return std::pair(stored.g_idx[input], input); });
         for (i64 l = 0; l < stored.inputs; ++l) {
             if (stored.g_idx[order[l]] != l / group) {
                 fail(invalid, "g_idx[{}] is {}, but each group from 0 up must have {} inputs", order[l],
