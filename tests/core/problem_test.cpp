@@ -55,6 +55,125 @@ TEST(Validation, NamesABadSizeOrLayout) {
     EXPECT_REFUSED(std::memset(&p.d.order, 2, 1), "d.order is 2");
 }
 
+void give_weights(Problem& problem, Type type = Type::u4) {
+    problem.op_a = Op::transpose;
+    problem.a.type = type;
+}
+
+void cut(Problem& problem, Batching batching) {
+    problem.batching = batching;
+    problem.batch = 3;
+}
+
+TEST(Validation, NarrowTypesAreForInputsWhoseLinesRunAlongK) {
+    EXPECT_ACCEPTED(give_weights(p));
+    EXPECT_ACCEPTED(give_weights(p, Type::i8));
+    EXPECT_ACCEPTED(p.b.type = Type::e3m2);
+    EXPECT_REFUSED(p.a.type = Type::e2m1, "lines must run along k");
+    EXPECT_REFUSED(give_weights(p); cut(p, Batching::groups_of_k), "uncut");
+    EXPECT_REFUSED(give_weights(p); p.a.ld = 80, "multiples of 32");
+    EXPECT_REFUSED(give_weights(p, Type::e2m3); p.a.ld = 58, "multiples of 4");
+    EXPECT_REFUSED(give_weights(p); p.b.type = Type::f32, "does not go with a.type u4");
+    EXPECT_REFUSED(give_weights(p); p.round_b = Type::bf16, "round_b is bf16");
+    EXPECT_REFUSED(p.d.type = Type::e2m1, "only for A and B");
+    EXPECT_REFUSED(p.b.type = Type::ue8m0, "only for block scales");
+}
+
+TEST(Validation, NamesBadBlockScales) {
+    EXPECT_REFUSED(p.a_blocks.type = Type::i8, "a_blocks.type is i8");
+    EXPECT_REFUSED(p.b_blocks.type = Type::f32; p.b_blocks.k = 16, "b_blocks.k is 16");
+    EXPECT_REFUSED(p.b_blocks.type = Type::f32; p.b_blocks.k = 48, "b_blocks.k is 48");
+    EXPECT_ACCEPTED(p.b_blocks.type = Type::f32; p.b_blocks.k = 57);
+    EXPECT_REFUSED(p.a_blocks = (BlockScales{Type::f32, 3, 32}), "a_blocks.rows is 3");
+    EXPECT_REFUSED(p.a_blocks = (BlockScales{Type::f32, 1, 32, -2}), "a_blocks.row_stride is -2");
+    EXPECT_REFUSED(p.a_blocks = (BlockScales{Type::f32, 1, 32, 1, INT64_MAX}), "a_blocks.k_stride is");
+    EXPECT_REFUSED(p.b_blocks = (BlockScales{Type::f32, 2, 32}); cut(p, Batching::groups_of_n), "1 where groups cut");
+    EXPECT_REFUSED(p.a_blocks = (BlockScales{Type::f32, 1, 32}); p.a_blocks.zero_points = true, "need u4");
+    EXPECT_REFUSED(p = plain(Type::f64); p.a_blocks = (BlockScales{Type::f32, 1, 32}), "need sums in f32");
+}
+
+TEST(Validation, PacksBlockScalesEitherWayAndDoublesAGatesInput) {
+    Problem problem = plain();
+    problem.epilogue.gated = true;
+    problem.a_blocks = {.type = Type::f32, .rows = 16, .k = 32};
+    problem.b_blocks = {.type = Type::f32, .k = 32, .row_stride = 1};
+    const Problem full = validated(problem);
+    EXPECT_EQ(full.a_blocks, (BlockScales{Type::f32, 16, 32, 2, 1, 10}));
+    EXPECT_EQ(full.b_blocks, (BlockScales{Type::f32, 1, 32, 1, 24, 48}));
+    EXPECT_EQ(std::pair(full.a.ld, full.d.ld), std::pair(i64{80}, i64{40}));
+}
+
+TEST(Validation, NamesWhatGroupsAndGatesRuleOut) {
+    EXPECT_REFUSED(cut(p, Batching::groups_of_n); p.batch = 0, "batch is 0");
+    EXPECT_REFUSED(cut(p, Batching::groups_of_n); p.n = i64{1} << 31, "n is 2147483648");
+    EXPECT_REFUSED(cut(p, Batching::groups_of_n); p.b.stride = 5000, "cut into groups");
+    EXPECT_REFUSED(cut(p, Batching::groups_of_k); p.d.stride = 0, "batches overlap");
+    EXPECT_REFUSED(cut(p, Batching::groups_of_k); p.epilogue.bias = Bias::gradient_a;
+                   p.epilogue.bias_stride = packed, "a grouped problem cannot");
+    EXPECT_REFUSED(cut(p, Batching::groups_of_m); p.epilogue.bias = Bias::add;
+                   p.epilogue.bias_stride = 40, "bias_stride is 40");
+    EXPECT_REFUSED(cut(p, Batching::members); give_weights(p), "take no quantised inputs");
+    EXPECT_ACCEPTED(p.epilogue.gated = true; cut(p, Batching::groups_of_n));
+    EXPECT_REFUSED(p.epilogue.gated = true; cut(p, Batching::groups_of_m), "must cut the other axis");
+    EXPECT_REFUSED(p.epilogue.gated = true; p.epilogue.aux = Aux::output, "auxiliary matrix");
+    EXPECT_REFUSED(p = plain(Type::f64); p.epilogue.gated = true, "does not compute in f32");
+}
+
+TEST(NormalForm, GroupsCutColumnsAndGatesLieAlongRows) {
+    Problem problem = plain();
+    cut(problem, Batching::groups_of_m);
+    problem.epilogue = {.scale_b = Scale::vector, .axis = Axis::n, .gated = true};
+    problem.b_blocks = {.type = Type::f32, .rows = 4, .k = 32};
+    const Gemm gemm = form_of(problem).gemm();
+    EXPECT_TRUE(gemm.transposed && gemm.grouping == Grouping::columns && gemm.zero_rest);
+    EXPECT_EQ(std::tuple(gemm.m, gemm.n, gemm.a_rows()), std::tuple(24, 40, 48));
+    EXPECT_EQ(std::tuple(gemm.a.stride, gemm.b.stride, gemm.d.stride, gemm.scale_a.stride),
+              std::tuple(56 * 48, 0, 0, 48));
+    EXPECT_EQ(std::tuple(gemm.a_blocks.row_shift, gemm.a_blocks.k_shift, gemm.b_blocks.present()),
+              std::tuple(2, 5, false));
+    EXPECT_EQ(gemm.b.alignment, 2) << "a group may begin anywhere along its lines";
+}
+
+TEST(NormalForm, OnlyWeightsMayBeRoundedToTheOtherInputsType) {
+    Problem problem = plain();
+    give_weights(problem);
+    EXPECT_EQ(form_of(problem).gemm().a.rounded, Type::f16);
+    problem.b_blocks = {.type = Type::f32, .k = 32};
+    const Gemm gemm = form_of(problem).gemm();
+    EXPECT_EQ(std::pair(gemm.a.rounded, gemm.b.rounded), std::pair(Type::f32, Type::f32));
+}
+
+TEST(NormalForm, SizesAndLoosePrecisionsHaveNoSayInAnInvariantOne) {
+    Problem problem = plain(Type::f32);
+    problem.m = 1;
+    problem.precision = Precision::tf32;
+    EXPECT_TRUE(form_of(problem).gemm().transposed);
+    problem.batch_invariant = true;
+    const Gemm gemm = form_of(problem).gemm();
+    EXPECT_TRUE(gemm.invariant && !gemm.transposed);
+    EXPECT_EQ(gemm.precision, Precision::standard);
+}
+
+TEST(Binding, NamesMissingOffsetsScalesAndZeroPoints) {
+    Problem problem = plain();
+    give_weights(problem);
+    cut(problem, Batching::groups_of_n);
+    problem.a_blocks = {.type = Type::f16, .k = 32, .zero_points = true};
+    problem.epilogue.gated = true;
+    std::array<i32, 8> memory{};
+    Operands operands{.a = memory.data(), .b = memory.data(), .d = memory.data()};
+    const auto complaint = [&] { return refusal([&] { (void)form_of(problem).bind(operands); }); };
+    EXPECT_THAT(complaint(), HasSubstr("group_ends is null"));
+    operands.group_ends = memory.data();
+    EXPECT_THAT(complaint(), HasSubstr("a_block_scales is null"));
+    operands.a_block_scales = memory.data();
+    EXPECT_THAT(complaint(), HasSubstr("a_zero_points is null"));
+    operands.a_zero_points = reinterpret_cast<const u8*>(memory.data());
+    EXPECT_EQ(complaint(), "accepted");
+    operands.beta = 1;
+    EXPECT_THAT(complaint(), HasSubstr("a gated problem has no C"));
+}
+
 TEST(Validation, RefusesSizesThatOverflow) {
     EXPECT_REFUSED(p.m = INT64_MAX, "m is 9223372036854775807");
     EXPECT_REFUSED(p.a.ld = i64{1} << 60, "a.ld is 1152921504606846976");

@@ -32,10 +32,22 @@ Case tn(Type type, i64 m, i64 n, i64 k, const Epilogue& epilogue = {}) {
             .workspace_bytes = workspace_bytes};
 }
 
-/// Between them they have clusters, split K, a repack, and the passes before and after a product.
+/// Between them they have clusters, split K, a repack, groups, narrow weights, and the passes before and after a
+/// product.
 std::vector<Case> mixed_cases() {
-    return {tn(Type::bf16, 2048, 2048, 512), tn(Type::f16, 4096, 16, 4096),
-            tn(Type::f32, 64, 64, 32'768, {.amax = true}), tn(Type::bf16, 64, 48, 65'536, {.amax = true}),
+    Case experts = tn(Type::bf16, 512, 300, 1024, {.activation = Activation::silu, .gated = true});
+    experts.problem.batching = Batching::groups_of_n;
+    experts.problem.batch = 5;
+    experts.groups = {tools::Spread::ragged, 7};
+    Case weights = tn(Type::f16, 1024, 4, 8192);
+    weights.problem.a.type = Type::u4;
+    weights.problem.a_blocks = {Type::f16, 1, 128, 1};
+    return {experts,
+            weights,
+            tn(Type::bf16, 2048, 2048, 512),
+            tn(Type::f16, 4096, 16, 4096),
+            tn(Type::f32, 64, 64, 32'768, {.amax = true}),
+            tn(Type::bf16, 64, 48, 65'536, {.amax = true}),
             tn(Type::f16, 1027, 515, 1025, {.bias = Bias::gradient_a})};
 }
 

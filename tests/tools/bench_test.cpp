@@ -1,12 +1,15 @@
 // The benchmark and the verifier, on a back end with a planted fault and through their programs.
 #include "cli/support/bench_run.hpp"
 #include "gpu/backend.hpp"
+#include "kernels/common/groups.hpp"
 #include "support/each_device.hpp"
 #include "support/programs.hpp"
+#include "tests/tools/described.hpp"
 #include "tests/tools/faulty_backend.hpp"
 #include "tools/solution_run.hpp"
 #include "tools/timing/results.hpp"
 #include "tools/verify/verify.hpp"
+#include "tools/workload.hpp"
 
 #include <gmock/gmock.h>
 
@@ -22,7 +25,10 @@ using test::run_program;
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
-void spoil_first_element(const Gemm& gemm) { gemm.d.origin(0)[size_of(gemm.d.type) - 1] ^= 0x20; }
+void spoil_first_element(const Gemm& gemm) {
+    const View d = gemm.grouping == Grouping::members ? group_of(gemm, 0).d : gemm.d;
+    d.origin(0)[size_of(d.type) - 1] ^= 0x20;
+}
 
 // Selection keeps what it knows of a back end until the process ends.
 const FaultyBackend& faulty_backend() {
@@ -133,6 +139,13 @@ TEST(Verify, PlansCasesForEverySolutionOfAnH100) {
     }
     ASSERT_TRUE(met.contains("hopper_b16_128x256x64"));
     EXPECT_EQ(met["hopper_b16_128x256x64"].size(), 8) << "f16 and bf16, in four layouts";
+    std::set<Type> hopper_weights;
+    for (const auto& [kernel, inputs] : met) {
+        for (const auto& [type, op_a, op_b] : kernel.starts_with("hopper") ? inputs : decltype(inputs){}) {
+            hopper_weights.insert(type);
+        }
+    }
+    EXPECT_THAT(hopper_weights, testing::IsSupersetOf({Type::u4, Type::e2m1}));
 }
 
 TEST(Program, BenchWritesItsTableAndCsv) {
@@ -164,6 +177,20 @@ TEST(Program, BadInputGetsAMessageAndAFailure) {
         EXPECT_GT(outcome.status, 0) << arguments;
         EXPECT_THAT(outcome.err, HasSubstr(message));
     }
+}
+
+TEST(Program, SurveyRanksItsProblemsAndListsThem) {
+    const test::Outcome ranked = run_program("tesselt survey --compare default --count 3 --worst 2 -v");
+    EXPECT_EQ(ranked.status, 0) << ranked.err;
+    EXPECT_THAT(ranked.out,
+                ContainsRegex("beside the peer .[0-3] of 3 .* ok .*\n    --name .* ok .*\nbias.relu +1 .*\nf16 +1 "));
+
+    const test::ScratchFile listed(run_program("tesselt survey --list").out);
+    std::set<std::string> features;
+    for (const WorkloadEntry& entry : read_workload(listed.path()).entries) {
+        features.insert(entry.source.name);
+    }
+    EXPECT_THAT(features, testing::IsSupersetOf({"beta", "pointers", "row-major", "odd-inputs", "dgelu+bgrad"}));
 }
 
 TEST(Program, VerifyPassesOnTheCpu) {
@@ -205,6 +232,22 @@ TEST(HipblasltBench, ItsTuningFileSteersLaterRuns) {
     EXPECT_THAT(file.contents(), HasSubstr(",us,solution_index,"));
     EXPECT_THAT(run_program("HIPBLASLT_TUNING_OVERRIDE_FILE=" + file.path() + ' ' + problem).out,
                 testing::EndsWith(winner));
+}
+
+TEST(GpuBench, CublasLtsWorkaroundsComputeTheSame) {
+    TESSELT_NEED_GPU();
+    Testbed testbed(*test::gpu());
+    TESSELT_NEED(testbed.backend().info().kind == DeviceKind::cuda, "cuBLASLt needs an NVIDIA GPU");
+    const auto peer = make_peer("cublaslt", testbed);
+    Timer timer(testbed);
+    const BenchOptions options{.rounds = 1, .rotating_bytes = 1 << 20, .verify = true, .peer = peer.get()};
+    // The gate's sums are so short that rounding them between its two kernels changes nothing.
+    for (const std::string& words : {block_fp8 + "M 256 N 7 K 384", int4, swiglu + "precision bf16_r K 16",
+                                     experts + "precision bf16_r bias_vector 1 group_sizes 5,0,40"}) {
+        const BenchResult result = benchmark(testbed, timer, described(words), {}, options);
+        EXPECT_GT(result.peer_us, 0) << words;
+        EXPECT_EQ(result.peer_fault, "") << words;
+    }
 }
 
 TEST(GpuBench, ComparesWithCublasLt) {

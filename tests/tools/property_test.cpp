@@ -16,7 +16,7 @@ TESSELT_TEST_EACH_DEVICE(AnyProblem, HasSolutionsThatAreRight) {
     setenv("RC_PARAMS", "seed=1 max_success=200", 0);
     EXPECT_TRUE(rc::check([&] {
         // A failure shrinks towards smaller limits, and the seed decides everything else.
-        const RandomLimits limits{*rc::gen::inRange(1, 300), *rc::gen::inRange(1, 9)};
+        const RandomLimits limits{*rc::gen::inRange(1, 300), *rc::gen::inRange(1, 9), 40};
         const Case source =
             random_case(*rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()), limits);
         RC_LOG() << flags_of(source);

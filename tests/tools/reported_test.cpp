@@ -1,43 +1,12 @@
 // Problems that other GEMM libraries have refused or got wrong.
 #include "support/each_device.hpp"
 #include "tesselt/matmul.hpp"
-#include "tools/checker.hpp"
-#include "tools/row.hpp"
+#include "tests/tools/described.hpp"
 
 #include <sys/mman.h>
 
-#include <sstream>
-
 namespace tesselt::tools {
 namespace {
-
-/// From "key value key value ...", with integer data unless it says otherwise.
-Case described(const std::string& words) {
-    Row row;
-    row.set("initialization", "rand_int");
-    row.set("workspace", "1048576");
-    std::istringstream stream(words);
-    for (std::string key, value; stream >> key >> value;) {
-        row.set(key, value);
-    }
-    return case_of(row);
-}
-
-void expect_right(Testbed& testbed, const std::string& words) {
-    EXPECT_EQ(check(testbed, described(words)), "") << words;
-}
-
-void expect_every_solution_right(Testbed& testbed, const std::string& words) {
-    Checker checker(testbed, described(words));
-    int fitting = 0;
-    for (std::uint32_t id = 0; id < testbed.backend().solutions().size(); ++id) {
-        if (checker.fit({id})) {
-            ASSERT_EQ(checker.check(Choice{id}), "") << testbed.backend().solutions()[id].name << " on " << words;
-            ++fitting;
-        }
-    }
-    EXPECT_GT(fitting, 0) << words;
-}
 
 const std::string transposes[] = {"transA N transB N ", "transA N transB T ", "transA T transB N ",
                                   "transA T transB T "};
@@ -103,6 +72,31 @@ TESSELT_TEST_EACH_DEVICE(Reported, OldContentsOfDNeverSurvive) {
     expect_every_solution_right(testbed, "precision f32_r M 2 N 2 K 2 batch_count 3 c_equal_d 1");
     expect_every_solution_right(testbed, "precision f32_r M 2 N 2 K 2 batch_count 3 c_equal_d 1 device_scalar_beta 1");
     expect_right(testbed, "precision f32_r M 43200 N 1 K 0 batch_count 10");
+}
+
+TESSELT_TEST_EACH_DEVICE(Reported, BlockScalesNeedNoPadding) {
+    expect_every_solution_right(testbed, block_fp8 + "M 256 N 128 K 384");
+    expect_every_solution_right(testbed, block_fp8 + "M 256 N 128 K 384 block_row_stride_a 4");
+}
+
+TESSELT_TEST_EACH_DEVICE(Reported, BlockScaledWeightGradientsRun) {
+    const std::string gradient = block_fp8 + "block_rows_a 1 block_row_stride_a 1 d_type f32_r beta 1 c_equal_d 1 ";
+    expect_right(testbed, gradient + "M 256 N 1536 K 2048");
+    expect_right(testbed, gradient + (testbed.runtime() != nullptr ? "M 1024 N 512 K 147456" : "M 32 N 16 K 147456"));
+}
+
+TESSELT_TEST_EACH_DEVICE(Reported, EmptyExpertsGetZeroGradients) {
+    const std::string gradients = "precision bf16_r transB T batch_mode groups_of_k ";
+    const std::string sizes = testbed.runtime() != nullptr ? "M 2048 N 768 " : "M 128 N 48 ";
+    expect_right(testbed, gradients + sizes + "group_sizes 162,0,2577,446,0,83");
+    expect_every_solution_right(testbed, gradients + "M 64 N 64 group_sizes 16,0,16");
+    expect_every_solution_right(testbed, gradients + "M 64 N 64 group_sizes 0,0");
+}
+
+TESSELT_TEST_EACH_DEVICE(Reported, TokensPastTheLastOffsetAreZeroedOrKept) {
+    expect_every_solution_right(testbed, experts + "precision bf16_r M 64 N 64 K 64 group_sizes 16,32");
+    expect_every_solution_right(testbed, experts + "precision bf16_r M 64 N 64 K 64 group_sizes 16,32 keep_rest 1");
+    expect_every_solution_right(testbed, experts + "precision bf16_r M 64 N 64 K 64 group_sizes 0,0");
 }
 
 TEST(GpuReported, OperandsBeyondTwoGibibytes) {

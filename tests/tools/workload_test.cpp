@@ -38,6 +38,24 @@ TEST(Workload, TheShippedOneIsReadWhole) {
     EXPECT_EQ(summary_of(workload.entries[102].source), "NT 768x3072x8192 bf16 +bgradb");
 }
 
+TEST(Workload, TheLanguageModelOneIsReadWhole) {
+    const Workload workload = read_workload("workloads/llm.yaml");
+    EXPECT_THAT(workload.unknown_keys, testing::IsEmpty());
+    EXPECT_EQ(summary_of(workload.entries.front().source), "TN 14336x4096x4096 n/8 even bf16");
+    EXPECT_EQ(workload.entries.back().row.text("compare"), "default");
+}
+
+TEST(Workload, ReadsHipblasltsGroupedCallsAndScaleModes) {
+    const std::vector<Case> cases =
+        cases_in("hipblaslt-bench -m 3 -n 5 -k 7 --lda 9 -m 41 -n 6 -k 7 --lda 0 --grouped_gemm\n"
+                 "hipblaslt-bench -r f8_r --scaleA 3 --scaleB 1 --uniform_summation_order\n");
+    ASSERT_EQ(summary_of(cases.at(0)), "NN 22x6x7 2 members f16");
+    EXPECT_EQ(cases[0].members[0].steps[0].ld, 9);
+    EXPECT_EQ(cases[0].members[1].steps[0].ld, 41);
+    EXPECT_EQ(summary_of(cases.at(1)), "NN 128x128x128 e4m3 [1x32 -] +scale invariant");
+    EXPECT_EQ(cases[1].problem.a_blocks.type, Type::ue8m0);
+}
+
 TEST(Workload, ReadsFilesAsPeopleSaveThem) {
     const std::vector<Case> clean = cases_in("- { M: 5, N: 6, K: 7, transA: T, bias_vector: true }\n");
     ASSERT_EQ(summary_of(clean.at(0)), "TN 5x6x7 f16 +bias");
@@ -67,10 +85,15 @@ TEST(Workload, NamesTheLineAndTheCause) {
         {"- { M:1, N: 2 }", ":2: 'M:1' is not a key"},
         {"- { rows: 1 }", ":2: this row has none of the keys"},
         {"- { a_type: half }", ":2: a_type is 'half'"},
-        {"- { a_type: i8_r }", ":2: b.type is f16"},
+        {"- { a_type: f64_r }", ":2: b.type is f16"},
         {"- { compute_type: c_f64_r }", ":2: compute_type"},
-        {"- { scaleA: 3 }", ":2: scaleA is '3'"},
-        {"- { grouped_gemm: true }", ":2: grouped_gemm is not supported"},
+        {"- { scaleA: 4 }", ":2: scaleA is '4'"},
+        {"- { swizzleA: true }", ":2: swizzleA is not supported"},
+        {"- { block_k_a: 64 }", ":2: block_k_a needs block_type_a"},
+        {"- { group_sizes: even }", ":2: group_sizes and group_rest need a batch_mode"},
+        {"- { batch_mode: groups_of_n, N: 5, group_sizes: [3, 3] }", ":2: group sizes must not"},
+        {"- { batch_mode: groups_of_n, batch_count: 3, group_sizes: [3, 3] }", ":2: there are 2 group sizes"},
+        {"- { batch_mode: groups_of_k, group_rest: 129 }", ":2: group_rest is 129"},
         {"- 5", ":2: expected a problem"},
         {"- { M: 1", "end of map"}};
     for (const auto& [row, cause] : faults) {
@@ -97,9 +120,10 @@ TEST(Workload, ReplayFlagsGiveTheSameCase) {
     std::string rows;
     std::vector<std::string> expected;
     for (std::uint64_t seed = 0; seed < 300; ++seed) {
-        expected.push_back(flags_of(random_case(seed)));
+        const Case source = random_case(seed, {.special = 50});
+        expected.push_back(flags_of(source));
         commands += "hipblaslt-bench " + expected.back() + '\n';
-        rows += as_yaml(settings_of(random_case(seed))) + '\n';
+        rows += as_yaml(settings_of(source)) + '\n';
     }
     for (const std::string& text : {commands, rows}) {
         const std::vector<Case> cases = cases_in(text);

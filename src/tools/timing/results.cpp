@@ -76,7 +76,7 @@ std::string family_line(std::string_view name, const std::vector<const BenchResu
 } // namespace
 
 std::string ResultTable::heading() const {
-    return fmt::format("{:<8} {:<34} {:>9} {:>8} {:>5}{}{}{}  solution", "name", "problem", "us", "TFLOP/s", "floor",
+    return fmt::format("{:<14} {:<44} {:>9} {:>8} {:>5}{}{}{}  solution", "name", "problem", "us", "TFLOP/s", "floor",
                        options_->peer != nullptr ? "     peer us speed-up" : "",
                        options_->peer_candidates > 1 ? "  its best" : "", options_->verify ? " check" : "");
 }
@@ -84,7 +84,7 @@ std::string ResultTable::heading() const {
 std::string ResultTable::line(const BenchResult& result, const Measurement& measurement) const {
     const double us = measurement.timing.us;
     const double rate = tera_operations(result, measurement);
-    std::string text = fmt::format("{:<8} {:<34} {:>9.2f} {:>8} {:>5}", result.source.name, summary_of(result.source),
+    std::string text = fmt::format("{:<14} {:<44} {:>9.2f} {:>8} {:>5}", result.source.name, summary_of(result.source),
                                    us, figure(rate, rate < 10 ? 3 : 1), percent(result.floor_us / us));
     if (options_->peer != nullptr) {
         text += fmt::format(" {:>11} {:>8}", figure(result.peer_us, 2, "unsupported"), figure(result.peer_us / us, 3));

@@ -2,6 +2,7 @@
 // of its edge sizes once, with the rest drawn afresh, and then each kernel meets whatever it has still missed.
 #include "tools/verify/trials.hpp"
 
+#include "core/validate.hpp"
 #include "tools/verify/special_trials.hpp"
 #include "tools/verify/trial_book.hpp"
 
@@ -35,6 +36,9 @@ public:
             for (const std::uint32_t id : kernel.ids) {
                 add_solution(kernel, id);
             }
+        }
+        if (depth_ != Depth::quick && book_.backend().info().kind == DeviceKind::cpu) {
+            add_every_width(kernel);
         }
         for (const Variant& goal : goals(kernel)) {
             if (std::ranges::none_of(kernel.met, [&](const Variant& variant) { return variant.meets(goal); })) {
@@ -97,6 +101,22 @@ private:
             constexpr int dense = 1; // As users store them, where the solution allows.
             if (!add_first_fit(kernel, id, shape, {.storage = dense, .recipe = 0}, 0)) {
                 add_first_fit(kernel, id, shape, {.recipe = 0}, 0);
+            }
+        }
+    }
+
+    /// The CPU has code for each number of columns in its last tile, and each type of sums.
+    void add_every_width(Kernel& kernel) {
+        std::set<Type> sums;
+        for (const Variant& variant : kernel.accepted) {
+            if (!sums.insert(sum_type(case_of({1, 1, 1}, variant).problem)).second) {
+                continue;
+            }
+            for (i64 n = 1; n <= 16; ++n) {
+                for (const i64 m : {3, 40}) {
+                    add_first_fit(kernel, kernel.ids.front(), {m, n, 19}, {.inputs = variant.inputs, .recipe = 0},
+                                  draw(kernel.accepted.size()));
+                }
             }
         }
     }
