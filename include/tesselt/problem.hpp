@@ -114,8 +114,8 @@ struct Problem {
     /// With groups of m or n: whether the part of D past the last group is set to 0. If not, it is left as it was.
     bool zero_rest = true;
 
-    /// The bits of an element of D then depend on its own row of op(A) and column of op(B), but not on m, n or the
-    /// batch, its position among them, or the workspace. `tf32` and `fast_accumulate` count as `standard`.
+    /// With the same weights as one input, a token's bits then depend neither on how many tokens the other has, nor on
+    /// its position, nor on the workspace. `tf32` and `fast_accumulate` count as `standard`.
     bool batch_invariant = false;
 
     bool operator==(const Problem&) const = default;

@@ -68,11 +68,10 @@ struct Feed {
 /// the tile's rows.
 struct ScaleFeed {
     const char* data; ///< Null if the problem has none. The stage is then filled with the word `otherwise`.
-    i64 row_bytes;
-    i64 k_bytes;
     i64 batch_bytes;
+    u32 row_bytes;
+    u32 k_bytes;
     u32 otherwise;
-    u32 rows; ///< m or n.
     u32 offset;
     u32 bytes; ///< 0 if the main loop reads none.
     u32 line_pitch;
@@ -80,7 +79,7 @@ struct ScaleFeed {
     u8 word_shift; ///< The base-2 logarithms of the rows in a word, and of a block's sides.
     u8 row_shift;
     u8 k_shift;
-    bool of_b;
+    bool rows_alike; ///< Whether each 16 rows of a tile share a scale.
 };
 
 /// What a block's list of groups holds for each, and the most that it has room for.
@@ -100,8 +99,9 @@ struct alignas(4) Seat {
 /// How an m x n result leaves the registers.
 enum class Exit : u8 {
     direct,
-    staged,     ///< Through shared memory, from which threads store whole sectors.
+    staged,     ///< Through shared memory, from which a warp stores consecutive elements.
     tensor_map, ///< Through shared memory and TMA.
+    bytes,      ///< Of an aligned 8-bit D: through shared memory, from which threads store 16 bytes each.
 };
 
 /// Steps of the epilogue that a recipe may leave out. All take alpha, scalar scales of A and B, and a bias.
@@ -156,6 +156,7 @@ struct Memory {
     u32 vector_offsets[vector_count];
     u32 inbox_offset; ///< Where the blocks that split K send their sums. It may take the place of the stages.
     u32 routing_offset;
+    u32 relay_offset;  ///< Where the other warpgroups of a relay leave their sums for the first.
     u32 scales_offset; ///< Within a stage.
     u32 bytes;
 };
@@ -164,6 +165,7 @@ struct Arguments : Memory {
     TensorMap input_maps[2][2]; ///< Of A and B, each for the two kinds of `Feed::boxes`.
     TensorMap d_map;
     TensorMap aux_map;
+    TensorMap matrix_map; ///< If `reads_matrix`.
 
     /// When K is split through the workspace, its D is the partial sums, with a batch for each part.
     Gemm gemm;
@@ -183,8 +185,10 @@ struct Arguments : Memory {
     Exit d_exit;
     Exit aux_exit;
     u8 recipe;
-    bool reads_early; ///< Whether the epilogue reads global memory before the main loop.
-    bool in_place;    ///< Whether the unrolled epilogue covers this call. If not, `recipe` does.
+    bool reads_matrix;  ///< Whether each tile ends with `Config::matrix_steps`.
+    bool reads_early;   ///< Whether the epilogue reads global memory before the main loop.
+    bool in_place;      ///< Whether the unrolled epilogue covers this call. If not, `recipe` does.
+    bool adds_in_place; ///< Whether it still does if beta is not 0.
 
     float* row_sums; ///< `Bias::gradient_d`: [batch][tile along n][m].
     u32 tiles_n;

@@ -24,8 +24,13 @@ inline constexpr int multipliers = config.multipliers();
 inline constexpr int group_rows = config.group_rows();
 inline constexpr bool grouped = config.grouped;
 inline constexpr bool gated = config.gated;
+inline constexpr bool turned = config.turned;
+inline constexpr int relay = config.relay;
 inline constexpr int a_rows = config.a_rows();
 inline constexpr int row_blocks = a_rows / groups / wgmma_rows;
+inline constexpr int matrix_steps = config.matrix_steps();
+inline constexpr int matrix_blocks = config.matrix_blocks();
+inline constexpr int matrix_block_bytes = tile_n * line_bytes;
 /// From one of a warpgroup's blocks to the next, within a stage. That has all the gate's rows first.
 inline constexpr int block_pitch = gated ? tile_m : wgmma_rows;
 
@@ -111,6 +116,13 @@ struct Block {
     [[nodiscard]] TESSELT_FN u32 inbox_full() const { return barrier(3 * most_stages + 1); }
 
     [[nodiscard]] TESSELT_FN bool cuts(Grouping grouping) const { return grouped && args.gemm.grouping == grouping; }
+
+    [[nodiscard]] TESSELT_FN bool reads_matrix() const { return matrix_steps > 0 && args.reads_matrix; }
+
+    /// Groups of columns share one C and one D.
+    [[nodiscard]] TESSELT_FN u32 result_batch(const Tile& tile) const {
+        return cuts(Grouping::columns) ? 0 : tile.batch * args.schedule.splits.value + tile.split;
+    }
 
     [[nodiscard]] TESSELT_FN Routing routing() const { return {args, shared, tile_n * args.cluster_n}; }
 

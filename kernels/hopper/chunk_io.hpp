@@ -58,18 +58,19 @@ template <int width, class Visitor> TESSELT_FN void visit_width(Type type, Visit
     }
 }
 
-/// Calls `visit(v, address, valid)` for each element of a chunk of a column-major matrix.
+/// Calls `visit(v, address, valid)` for each element of a chunk. The matrix is column-major unless `turned`.
 template <int width, class Visitor>
 TESSELT_FN void for_each_address(const View& view, const ChunkPlace& place, Visitor&& visit) {
     visit_width<width>(view.type, [&]<class Word>(Word) {
-        Word* first = matrix_origin<Word>(view, place.batch) + place.row + fragment_row(0) +
+        const i64 row_step = turned ? view.row : 1;
+        Word* first = matrix_origin<Word>(view, place.batch) + (place.row + i64{fragment_row(0)}) * row_step +
                       (place.column + fragment_column(0)) * view.col;
         const i64 column_bytes = ptx::opaque(view.col * static_cast<i64>(sizeof(Word)));
         auto* column = reinterpret_cast<char*>(first);
         for_each_element<chunk_values / 2>([&](int i) {
             const int v = i / 2 * 4 + i % 2;
             visit(v, reinterpret_cast<Word*>(column), place.contains(v));
-            visit(v + 2, reinterpret_cast<Word*>(column) + row_offset(2), place.contains(v + 2));
+            visit(v + 2, reinterpret_cast<Word*>(column) + row_offset(2) * row_step, place.contains(v + 2));
             column += (i % 2 == 0 ? 1 : 7) * column_bytes;
         });
     });
@@ -135,7 +136,7 @@ private:
     u32 barrier_;
 };
 
-/// The `Io` of `apply_epilogue`. Matrices are column-major.
+/// The `Io` of `apply_epilogue`.
 template <class T, int width> struct ChunkIo {
     using Values = T[chunk_values];
 
@@ -165,10 +166,10 @@ template <class T, int width> struct ChunkIo {
     template <Operand operand> TESSELT_FN void store(const View& view, const Values& values) const {
         if constexpr (config_stages_results && same_type<T, float> && width != 4) {
             const Exit exit = operand == Operand::d ? args.d_exit : args.aux_exit;
-            if (width == 2 || exit != Exit::direct) {
+            if (width == 2 || (exit != Exit::direct && exit != Exit::bytes)) {
                 PackedChunk chunk;
                 chunk.pack(view.type, values);
-                return exit == Exit::staged
+                return !turned && exit == Exit::staged
                            ? outbox.store_unaligned(view, place, chunk)
                            : outbox.store_mapped(operand == Operand::d ? args.d_map : args.aux_map, view, place, chunk);
             }
@@ -177,6 +178,13 @@ template <class T, int width> struct ChunkIo {
         visit_word_type<T, width>(view.type, [&](auto tag) {
             for_each_element<chunk_values>([&](int v) { words[v] = to_word<decltype(tag)::type>(values[v]); });
         });
+        if constexpr (config_stages_results && !turned && width == 0 && operand == Operand::d) {
+            if (args.d_exit == Exit::bytes) {
+                ByteChunk chunk;
+                chunk.gather(words);
+                return outbox.store_bytes(view, place, chunk);
+            }
+        }
         for_each_address<width>(view, place,
                                 [&](int v, auto* address, bool valid) { ptx::store_if(valid, address, words[v]); });
     }

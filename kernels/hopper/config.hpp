@@ -33,15 +33,21 @@ inline constexpr int most_chunk_columns = 32;
 
 struct Config {
     Math math;
-    int tile_m;
-    int tile_n;
-    int groups; ///< The warpgroups that share a tile, each taking `tile_m / groups` rows.
-    int teams;  ///< With 2, each team has its own tile, and one multiplies while the other runs its epilogue.
+    int tile_m = 0;
+    int tile_n = 0;
+    int groups = 1; ///< The warpgroups that share a tile, each taking `tile_m / groups` rows.
+    int teams = 1;  ///< With 2, each team has its own tile, and one multiplies while the other runs its epilogue.
     /// Whether a warpgroup rewrites each stage before it is multiplied: for operands that TMA cannot align, that
     /// wgmma cannot transpose, or that are split into parts.
     bool converts = false;
     bool grouped = false; ///< Whether it can take groups.
     bool gated = false;   ///< A warpgroup then multiplies 64 rows of the gate, and the 64 that go with them.
+    /// Whether it computes the transpose of D, which makes D row-major. Block scales are quickest with the tokens along
+    /// m, where a thread needs two of theirs and not one for each column.
+    bool turned = false;
+    /// Warpgroups that take a tile's steps in turn, and add up their sums at its end. One alone expands weights too
+    /// slowly for memory.
+    int relay = 1;
 
     [[nodiscard]] TESSELT_FN constexpr bool has_scales() const {
         return math == Math::f8_scaled || math == Math::weights;
@@ -61,10 +67,15 @@ struct Config {
     }
     [[nodiscard]] TESSELT_FN constexpr int a_rows() const { return gated ? 2 * tile_m : tile_m; }
     [[nodiscard]] TESSELT_FN constexpr int group_rows() const { return tile_m / groups; }
-    [[nodiscard]] TESSELT_FN constexpr int multipliers() const { return groups * teams; }
+    [[nodiscard]] TESSELT_FN constexpr int multipliers() const { return groups * teams * relay; }
 
     [[nodiscard]] TESSELT_FN constexpr bool splits_k() const {
         return teams == 1 && !gated && (!grouped || has_scales());
+    }
+
+    /// The last tile of a group of columns is multiplied only as far as it reaches, in multiples of this.
+    [[nodiscard]] TESSELT_FN constexpr int width_step() const {
+        return math == Math::b16 && grouped && tile_n >= 128 ? tile_n / 4 : tile_n;
     }
 
     /// wgmma transposes only 16-bit operands, and a 32-bit A passes through registers.
@@ -106,14 +117,26 @@ struct Config {
     [[nodiscard]] TESSELT_FN constexpr bool narrows_in_place() const {
         return stages_results() && element_bytes() < 4 && math != Math::i8;
     }
-    /// Whether the sums leave it the registers to read C.
+    /// Whether it takes amax, a scale on D and FP8 results as well.
+    [[nodiscard]] TESSELT_FN constexpr bool quantises_in_place() const {
+        return narrows_in_place() && (element_bytes() == 1 || gated) && !turned;
+    }
+    /// Whether the sums leave it the registers to read a C as wide as they are.
     [[nodiscard]] TESSELT_FN constexpr bool reads_in_place() const {
-        return !gated && multiplier_registers() - tile_m * tile_n / (groups * group_threads) > 100;
+        return !gated && !turned && multiplier_registers() - tile_m * tile_n / (groups * group_threads) > 100;
+    }
+    /// The steps in which a 16-bit C, or the auxiliary matrix of a gradient, follows a tile through the ring of stages,
+    /// in blocks of 64 rows. 0 if it cannot.
+    [[nodiscard]] TESSELT_FN constexpr int matrix_steps() const {
+        return narrows_in_place() && !converts && !has_scales() && !gated
+                   ? ceil_div(tile_m / wgmma_rows, matrix_blocks())
+                   : 0;
+    }
+    [[nodiscard]] TESSELT_FN constexpr int matrix_blocks() const {
+        return lesser((tile_m + tile_n) / tile_n, tile_m / wgmma_rows);
     }
     /// Whether it also takes GELU's gradient, which is long enough to be worth hiding behind another team.
-    [[nodiscard]] TESSELT_FN constexpr bool differentiates_in_place() const {
-        return math == Math::b16 && teams > 1 && reads_in_place();
-    }
+    [[nodiscard]] TESSELT_FN constexpr bool differentiates_in_place() const { return math == Math::b16 && teams > 1; }
     [[nodiscard]] TESSELT_FN constexpr int store_box_columns() const {
         return lesser(tile_n & -tile_n, most_chunk_columns);
     }

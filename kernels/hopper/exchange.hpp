@@ -87,4 +87,34 @@ private:
     u32 inbox_;
 };
 
+/// Adds the sums of a relay's other warpgroups to the first one's. They may start the next tile meanwhile.
+TESSELT_FN void end_relay(const Block& block, u32 runner, Sums& sums, bool first, bool follows) {
+    constexpr u32 written = first_turn_barrier;
+    constexpr u32 read = first_turn_barrier + 1;
+    constexpr int count = row_blocks * tile_n / 2;
+    const auto place = [&](u32 from, int i) {
+        return block.shared + block.args.relay_offset +
+               4 * (((from - 1) * count + i) * group_threads + thread_in_group());
+    };
+    const auto sum = [&](int i) -> Sum& { return sums[i / (tile_n / 2)][i % (tile_n / 2)]; };
+    if (runner > 0) {
+        if (!first) {
+            ptx::sync_threads(read, relay * group_threads);
+        }
+        for_each_element<count>([&](int i) { ptx::store_word(place(runner, i), bits_as<u32>(sum(i))); });
+        ptx::fence_block();
+        return ptx::arrive_threads(written, relay * group_threads);
+    }
+    ptx::sync_threads(written, relay * group_threads);
+    for_each_element<(relay - 1) * count>([&](int i) {
+        u32 word;
+        ptx::load_words<1>(place(1, i), &word);
+        sum(i % count) += bits_as<Sum>(word);
+    });
+    if (follows) {
+        ptx::fence_block();
+        ptx::arrive_threads(read, relay * group_threads);
+    }
+}
+
 } // namespace tesselt::hopper

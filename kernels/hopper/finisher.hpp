@@ -4,6 +4,8 @@
 #include "kernels/hopper/chunk_io.hpp"
 #include "kernels/hopper/exchange.hpp"
 #include "kernels/hopper/in_place.hpp"
+#include "kernels/hopper/incoming.hpp"
+#include "kernels/hopper/multiplier.hpp"
 #include "kernels/hopper/split_f32.hpp"
 
 namespace tesselt::hopper {
@@ -39,10 +41,11 @@ public:
 
     /// Starts the reads that `finish` will need, before the main loop hides them.
     TESSELT_FN void prepare(const Tile& tile) const {
-        if (!(factors_.addend == T{})) {
+        const bool prefetches = !turned && !block_.reads_matrix();
+        if (prefetches && !(factors_.addend == T{})) {
             prefetch(gemm_.c, tile);
         }
-        if (gemm_.aux_use == Aux::gradient) {
+        if (prefetches && gemm_.aux_use == Aux::gradient) {
             prefetch(gemm_.aux, tile);
         }
         if (args_.vectors_bytes > 0) {
@@ -51,12 +54,18 @@ public:
     }
 
     /// The block's last tile is the one that none `follows`.
-    TESSELT_FN void finish(const Tile& tile, Sums& sums, bool follows) {
+    TESSELT_FN void finish(const Tile& tile, Sums& sums, Multiplier& ring, bool follows) {
         if constexpr (has_in_place_path && same_type<T, Sum>) {
             // A factor of 0 must hide NaN in the sums, which only `apply_epilogue` does.
-            if (args_.in_place && factors_.product != 0 && !has_doubts(tile, sums)) {
-                return finish_in_place(tile, sums, follows);
+            if (args_.in_place && factors_.product != 0 && (factors_.addend == 0 || args_.adds_in_place) &&
+                !has_doubts(tile, sums)) {
+                return finish_in_place(tile, sums, ring, follows);
             }
+        }
+        if (block_.reads_matrix()) {
+            u32 unused[row_blocks];
+            ring.await_matrix(unused);
+            ring.release_matrix();
         }
         if (may_split && args_.cluster_k > 1) {
             exchange_.run(sums);
@@ -85,8 +94,7 @@ private:
     [[nodiscard]] TESSELT_FN ChunkPlace place_of(const Tile& tile, u32 chunk) const {
         const i32 row = tile.row + first_row_ + row_of(chunk);
         const i32 column = tile.column + column_of(chunk);
-        const u32 batch = block_.cuts(Grouping::columns) ? 0 : tile.batch * args_.schedule.splits.value + tile.split;
-        return {row, column, batch, static_cast<i32>(gemm_.m) - row,
+        return {row, column, block_.result_batch(tile), static_cast<i32>(gemm_.m) - row,
                 lesser(grouped ? tile.columns_end : static_cast<i32>(gemm_.n), tile.column + tile_n) - column};
     }
 
@@ -117,24 +125,26 @@ private:
         return doubts;
     }
 
-    TESSELT_FN void finish_in_place(const Tile& tile, Sums& sums, bool follows) {
+    TESSELT_FN void finish_in_place(const Tile& tile, Sums& sums, Multiplier& ring, bool follows) {
         scale_and_shift(gemm_, vectors_, factors_.product, sums);
         if constexpr (gated) {
             apply_gate(gemm_, sums[0], sums[row_blocks - 1]);
         }
-        if constexpr (reads_in_place) {
-            if (factors_.addend != 0) {
-                add_c(tile, sums);
-            }
-        }
-        if constexpr (differentiates_in_place) {
-            if (gemm_.aux_use == Aux::gradient) {
-                differentiate(tile, sums);
-            }
-        }
         if constexpr (narrows_in_place) {
             if (args_.d_exit != Exit::direct) {
+                if constexpr (matrix_steps > 0) {
+                    if (args_.reads_matrix) {
+                        take_matrix(tile, sums, ring);
+                    }
+                }
                 return narrow_in_place(tile, sums, follows);
+            }
+        }
+        if constexpr (reads_in_place) {
+            if (factors_.addend != 0) {
+                combine_with_words(
+                    gemm_.c, [&](int index) { return place_of(opaque(tile), index); }, sums,
+                    [&](Sum& sum, Sum c) { sum = times_plus<Sum>(c, factors_.addend, sum); });
             }
         }
         float unused[2];
@@ -144,21 +154,11 @@ private:
         });
     }
 
-    /// C is as wide as D.
-    TESSELT_FN void add_c(const Tile& tile, Sums& sums) const {
-        const auto place = [&](int index) { return place_of(opaque(tile), index); };
-        const auto add = [&](Sum& sum, Sum c) { sum = times_plus<Sum>(c, factors_.addend, sum); };
-        if (narrows_in_place && args_.d_exit != Exit::direct) {
-            combine_with<narrows_in_place ? 2 : 4>(gemm_.c, place, sums, add);
-        } else {
-            combine_with<4>(gemm_.c, place, sums, add);
+    template <class S> TESSELT_FN void take_matrix(const Tile& tile, S& sums, Multiplier& ring) const {
+        if (!differentiates_in_place || gemm_.aux_use != Aux::gradient) {
+            return combine_with_stages(ring, gemm_.c.type, sums, [&](Sum& sum, Sum c) { sum += c * factors_.addend; });
         }
-    }
-
-    template <class S> TESSELT_FN void differentiate(const Tile& tile, S& sums) const {
-        combine_with<2>(
-            gemm_.aux, [&](int index) { return place_of(opaque(tile), index); }, sums,
-            [](Sum& sum, Sum x) { sum *= Smooth<T>::gelu_slope(x); });
+        combine_with_stages(ring, gemm_.aux.type, sums, [](Sum& sum, Sum x) { sum *= Smooth<T>::gelu_slope(x); });
         if (gemm_.bias_use == Bias::gradient_d) {
             for_each_element<row_blocks>([&](int block) {
                 const ChunkPlace place = place_of(tile, block * chunks_across);
@@ -168,6 +168,33 @@ private:
                 write_row_sums(tile, place, row_sums);
             });
         }
+    }
+
+    /// amax and the scale of D. If D is FP8, this stores it too and returns true.
+    template <class S> TESSELT_FN bool quantise(const Tile& tile, S& sums) {
+        if (gemm_.amax != nullptr) {
+            const ChunkPlace corner = place_of(tile, 0);
+            if (corner.rows < group_rows || corner.columns < tile_n) {
+                for_each_result([&](int block, int v) {
+                    sums[block][v] = place_of(tile, block * chunks_across).contains(v) ? sums[block][v] : 0;
+                });
+            }
+            float most[4] = {amax_};
+            for_each_result([&](int block, int v) { most[v % 4] = fmaxf(most[v % 4], fabsf(sums[block][v])); });
+            amax_ = fmaxf(fmaxf(most[0], most[1]), fmaxf(most[2], most[3]));
+        }
+        if (gemm_.scalars[d_scalar] != nullptr) {
+            for_each_result([&](int block, int v) { sums[block][v] *= factors_.output; });
+        }
+        if (args_.d_exit == Exit::bytes) {
+            for_each_chunk(sums, [&](int index, const auto& chunk) {
+                ByteChunk bytes;
+                gemm_.d.type == Type::e4m3 ? bytes.template pack<Type::e4m3>(chunk)
+                                           : bytes.template pack<Type::e5m2>(chunk);
+                outbox_.store_bytes(gemm_.d, place_of(opaque(tile), index), bytes);
+            });
+        }
+        return args_.d_exit == Exit::bytes;
     }
 
     /// One copy of the stores serves the auxiliary matrix and then D.
@@ -180,6 +207,11 @@ private:
         for (;; aux = false) {
             activate_in_place(gated || aux || gemm_.aux_use == Aux::gradient ? Activation::none : gemm_.activation,
                               sums);
+            if constexpr (quantises_in_place) {
+                if (!aux && quantise(opaque(tile), sums)) {
+                    return;
+                }
+            }
             const View& view = aux ? gemm_.aux : gemm_.d;
             const auto store_all = [&](auto&& store) {
                 tile = opaque(tile);
@@ -189,7 +221,7 @@ private:
                     store(place_of(tile, index), packed);
                 });
             };
-            if (args_.d_exit == Exit::tensor_map) {
+            if (turned || (aux ? args_.aux_exit : args_.d_exit) == Exit::tensor_map) {
                 store_all([&](const ChunkPlace& place, const PackedChunk& chunk) {
                     outbox_.store_mapped(aux ? args_.aux_map : args_.d_map, view, place, chunk);
                 });

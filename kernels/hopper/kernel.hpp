@@ -58,27 +58,35 @@ TESSELT_FN void set_up(const Block& block, u32 warp) {
     ptx::arrive_in_cluster();
 }
 
-template <class T> TESSELT_FN void run_multiplier(const Block& block, u32 warpgroup) {
+template <class T> TESSELT_FN void run_multiplier(const Block& block) {
+    const u32 warpgroup = ptx::uniform(ptx::opaque(thread_index()) / group_threads);
     Multiplier multiplier(block, warpgroup);
     ptx::wait_for_cluster();
     if (block.args.reads_early) {
         wait_for_previous_kernel();
     }
     Finisher<T> finisher(block, warpgroup);
-    const u32 team = warpgroup / groups;
+    const u32 team = teams > 1 ? warpgroup / groups : 0;
+    const bool finishes = relay == 1 || warpgroup == 0;
     bool first = team == 0;
     // Out here, what the epilogue leaves in them flows into the next wgmma, and so stays in the same registers.
     Sums sums;
     block.for_each_tile(
         [&](const Tile& tile, bool follows) __attribute__((always_inline)) {
-            const u32 steps = tile.steps.end - tile.steps.begin;
-            finisher.prepare(tile);
-            if (teams > 1 && !first) {
-                multiplier.wait_for_turn(steps);
+            if (finishes) {
+                finisher.prepare(tile);
             }
-            multiplier.run(sums, steps, follows);
-            wait_for_previous_kernel();
-            finisher.finish(tile, sums, follows);
+            if (teams > 1 && !first) {
+                multiplier.wait_for_turn(tile.steps.end - tile.steps.begin);
+            }
+            multiplier.run(sums, tile, follows);
+            if constexpr (relay > 1) {
+                end_relay(block, warpgroup, sums, first, follows);
+            }
+            if (finishes) {
+                wait_for_previous_kernel();
+                finisher.finish(tile, sums, multiplier, follows);
+            }
             first = false;
         },
         team, teams);
@@ -102,9 +110,9 @@ TESSELT_FN void run(const Arguments& args) {
             ptx::claim_registers<multiplier_registers>();
         }
         if (math == Math::i8 && args.gemm.epilogue_type == Type::f32) {
-            run_multiplier<float>(block, warpgroup);
+            run_multiplier<float>(block);
         } else {
-            run_multiplier<Sum>(block, warpgroup);
+            run_multiplier<Sum>(block);
         }
     } else if (!converts || warpgroup == multipliers) {
         if constexpr (trades_registers) {
@@ -114,7 +122,7 @@ TESSELT_FN void run(const Arguments& args) {
         if (side < 2 || (converts && (args.a.gathered || args.b.gathered))) {
             run_loader(block, side);
         } else if (config.has_scales() && args.scale_feeds[side - 2].bytes > 0) {
-            run_scale_loader(block, side - 2);
+            side == 2 ? run_scale_loader<0>(block) : run_scale_loader<1>(block);
         } else {
             ptx::wait_for_cluster();
         }

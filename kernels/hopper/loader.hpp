@@ -154,6 +154,25 @@ TESSELT_FN void load_tile(const Block& block, u32 side, const Tile& tile, Feeder
     }
 }
 
+/// See `Config::matrix_steps`. B's warp has nothing to load, but keeps its place in the ring.
+TESSELT_FN void load_matrix(const Block& block, u32 side, const Tile& tile, Cursor& at) {
+    TESSELT_UNROLL
+    for (int first = 0; first < tile_m / wgmma_rows; first += matrix_blocks, at.advance(block.args.stages)) {
+        const int count = side == 0 ? lesser(matrix_blocks, tile_m / wgmma_rows - first) : 0;
+        ptx::wait(block.empty(at.stage), at.phase ^ 1);
+        if (ptx::elect_one()) {
+            ptx::arrive_expecting(block.full(at.stage), count * matrix_block_bytes);
+            TESSELT_ROLLED
+            for (int i = 0; i < count; ++i) {
+                ptx::load_box(
+                    block.stage(at) + i * matrix_block_bytes, &block.args.matrix_map,
+                    {tile.row + (first + i) * wgmma_rows, tile.column, static_cast<i32>(block.result_batch(tile))},
+                    block.full(at.stage), ptx::cache_policy(true));
+            }
+        }
+    }
+}
+
 TESSELT_FN void run_loader(const Block& block, u32 side) {
     const Arguments& args = block.args;
     Cursor at;
@@ -178,6 +197,9 @@ TESSELT_FN void run_loader(const Block& block, u32 side) {
             load_tile<true>(block, side, tile, feeder, at);
         } else {
             load_tile<false>(block, side, tile, feeder, at);
+        }
+        if (block.reads_matrix()) {
+            load_matrix(block, side, tile, at);
         }
     });
     if (grouped && !waited) {

@@ -5,49 +5,12 @@
 #pragma once
 
 #include "kernels/hopper/block.hpp"
+#include "kernels/hopper/promotion.hpp"
 #include "kernels/hopper/split_f32.hpp"
 #include "kernels/hopper/weights.hpp"
 #include "kernels/ptx/hopper_wgmma.hpp"
 
 namespace tesselt::hopper {
-
-/// What one step of 64 rows is multiplied by as it is promoted: with `Math::f8_scaled` its block scales, and else 1.
-class PartScales {
-public:
-    TESSELT_FN PartScales(const Arguments& args, u32 stage, u32 first_row)
-        : rows_alike_(args.scale_feeds[0].row_shift >= 4) {
-        if constexpr (math == Math::f8_scaled) {
-            for_each_element<2>([&](int half) {
-                ptx::load_words<1>(stage + args.scale_feeds[0].offset + 4 * (first_row + fragment_row(2 * half)),
-                                   rows_ + half);
-            });
-            u32 words[tile_n / 4];
-            for_each_element<tile_n / 8>([&](int i) {
-                ptx::load_words<2>(stage + args.scale_feeds[1].offset + 4 * fragment_column(4 * i), words + 2 * i);
-            });
-            const float shared = rows_alike_ ? bits_as<float>(rows_[0]) : 1;
-            for_each_element<tile_n / 4>([&](int i) { columns_[i] = bits_as<float>(words[i]) * shared; });
-            ptx::pin(columns_);
-        }
-    }
-
-    TESSELT_FN void add(const float* part, float* sums) const {
-        const auto column = [&](int v) { return columns_[v / 4 * 2 + v % 2]; };
-        if constexpr (math != Math::f8_scaled) {
-            for_each_element<tile_n / 2>([&](int v) { sums[v] += part[v]; });
-        } else if (rows_alike_) {
-            for_each_element<tile_n / 2>([&](int v) { sums[v] += part[v] * column(v); });
-        } else {
-            for_each_element<tile_n / 2>(
-                [&](int v) { sums[v] += times(part[v], column(v)) * bits_as<float>(rows_[v / 2 % 2]); });
-        }
-    }
-
-private:
-    bool rows_alike_; ///< Whether a thread's two rows share a scale, which then goes into those of the columns.
-    u32 rows_[2];
-    float columns_[tile_n / 4];
-};
 
 class Multiplier {
 public:
@@ -59,12 +22,14 @@ public:
 
     /// With two teams, the other's tile of `steps` steps comes before every tile but the block's first.
     TESSELT_FN void wait_for_turn(u32 steps) {
-        at_.skip(steps, args_.stages);
+        at_.skip(steps + (block_.reads_matrix() ? matrix_steps : 0), args_.stages);
         ptx::sync_threads(first_turn_barrier + team_, multipliers * group_threads);
     }
 
     /// Sums one or more steps. If another team's tile `follows`, that team's turn comes once the last step is queued.
-    TESSELT_FN void run(Sums& sums, u32 steps, bool follows) {
+    TESSELT_FN void run(Sums& sums, const Tile& tile, bool follows) {
+        const u32 steps = tile.steps.end - tile.steps.begin;
+        columns_ = tile.columns_end - tile.column;
         follows_ = follows;
         const Gemm& gemm = args_.gemm;
         if constexpr (math == Math::b16) {
@@ -85,18 +50,52 @@ public:
         }
     }
 
+    /// Waits for the matrix that follows the tile, and says where this warpgroup's blocks of it are.
+    TESSELT_FN void await_matrix(u32 (&blocks)[row_blocks]) const {
+        Cursor at = at_;
+        for_each_element<matrix_steps>([&](int step) {
+            ptx::wait(block_.full(at.stage), at.phase);
+            for_each_element<row_blocks>([&](int block) {
+                const u32 index = first_row_ / wgmma_rows + block - step * matrix_blocks;
+                blocks[block] =
+                    step == 0 || index < matrix_blocks ? block_.stage(at) + index * matrix_block_bytes : blocks[block];
+            });
+            at.advance(args_.stages);
+        });
+    }
+
+    TESSELT_FN void release_matrix() {
+        ptx::fence_async_proxy();
+        ptx::sync_warp();
+        for_each_element<matrix_steps>([&](int) {
+            release(at_.stage);
+            at_.advance(args_.stages);
+        });
+    }
+
 private:
+    static_assert(teams == 1 || matrix_steps <= 1);
     static constexpr u32 block_bytes = wgmma_rows * line_bytes;
 
     template <Type type, class S> TESSELT_FN void run_16_bit(S& sums, u32 steps) {
-        const bool b_k_major = gated || args_.gemm.b.k_major;
-        if (args_.gemm.a.k_major) {
-            b_k_major ? accumulate<type, type, true, true>(sums, steps)
-                      : accumulate<type, type, true, false>(sums, steps);
+        const bool a_k_major = args_.gemm.a.k_major;
+        if (gated || args_.gemm.b.k_major) {
+            a_k_major ? run_narrowest<type, true>(sums, steps) : run_narrowest<type, false>(sums, steps);
+        } else if (a_k_major && !grouped) {
+            accumulate<type, type, true, false>(sums, steps);
         } else {
-            b_k_major ? accumulate<type, type, false, true>(sums, steps)
-                      : accumulate<type, type, false, false>(sums, steps);
+            accumulate<type, type, false, false>(sums, steps);
         }
+    }
+
+    template <Type type, bool a_k_major, int width = config.width_step(), class S>
+    TESSELT_FN void run_narrowest(S& sums, u32 steps) {
+        if constexpr (width < tile_n) {
+            if (columns_ > width) {
+                return run_narrowest<type, a_k_major, width + config.width_step()>(sums, steps);
+            }
+        }
+        accumulate<type, type, a_k_major, true, width>(sums, steps);
     }
 
     template <Type type, class S> TESSELT_FN void run_weights(S& sums, u32 steps) {
@@ -129,13 +128,13 @@ private:
     }
 
     /// Starts one step of 64 rows.
-    template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, class T>
+    template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, int width = tile_n, class T>
     TESSELT_FN void multiply_block(T* sums, u32 stage, int block, bool add) const {
         const ptx::Descriptor<line_bytes, block_bytes> a(stage + first_row_ * line_bytes);
         const ptx::Descriptor<line_bytes, block_bytes> b(stage + args_.b.offset);
         TESSELT_UNROLL
         for (u32 k = 0; k < 4; ++k) {
-            ptx::wgmma<a_type, b_type, a_k_major, b_k_major>(
+            ptx::wgmma<width, a_type, b_type, a_k_major, b_k_major>(
                 sums, a.at(block * block_pitch * line_bytes + k * (a_k_major ? 32 : 16 * line_bytes)),
                 b.at(k * (b_k_major ? 32 : 16 * line_bytes)), add || k > 0);
         }
@@ -143,7 +142,7 @@ private:
 
     /// The sums stay in the tensor cores, and one step is queued behind the one that runs. A converter is the slower
     /// side, though, and is better served by getting each stage back before the next one is ready.
-    template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, class S>
+    template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, int width = tile_n, class S>
     TESSELT_FN void accumulate(S& sums, u32 steps) {
         constexpr bool queues = !converts;
         u32 previous = 0;
@@ -154,7 +153,8 @@ private:
             ptx::wgmma_fence();
             TESSELT_UNROLL
             for (int block = 0; block < row_blocks; ++block) {
-                multiply_block<a_type, b_type, a_k_major, b_k_major>(sums[block], block_.stage(at_), block, step > 0);
+                multiply_block<a_type, b_type, a_k_major, b_k_major, width>(sums[block], block_.stage(at_), block,
+                                                                            step > 0);
             }
             ptx::wgmma_commit();
             ptx::wgmma_wait<queues ? 1 : 0>();
@@ -188,7 +188,8 @@ private:
                 ptx::wgmma_fence();
                 TESSELT_UNROLL
                 for (u32 k = 0; k < 4; ++k) {
-                    ptx::wgmma_from_registers<Type::f32>(sums[block], a + 4 * k, b.at(32 * k), step > 0 || k > 0);
+                    ptx::wgmma_from_registers<tile_n, Type::f32>(sums[block], a + 4 * k, b.at(32 * k),
+                                                                 step > 0 || k > 0);
                 }
                 ptx::wgmma_commit();
             }
@@ -208,9 +209,13 @@ private:
         constexpr int ring = 2;
         const typename Run::Origins origins(args_, first_row_);
         u32 a[ring][Run::registers];
+        clear(sums);
         u32 step = 0;
         TESSELT_ROLLED
         do {
+            if (relay > 1 && at_.stage % relay != team_) { // There is a multiple of `relay` stages.
+                continue;
+            }
             ptx::wait(block_.full(at_.stage), at_.phase);
             const u32 stage = block_.stage(at_);
             const ptx::Descriptor<line_bytes> b(stage + args_.b.offset);
@@ -231,17 +236,20 @@ private:
                 ptx::wgmma_fence();
                 TESSELT_UNROLL
                 for (int half = 0; half < 2; ++half) {
-                    ptx::wgmma_from_registers<type>(sums[i % row_blocks], a[i % ring] + 4 * half,
-                                                    b.at(run / 2 * tile_n * line_bytes + run % 2 * 64 + 32 * half),
-                                                    step > 0 || run > 0 || half > 0);
+                    ptx::wgmma_from_registers<tile_n, type>(
+                        sums[i % row_blocks], a[i % ring] + 4 * half,
+                        b.at(run / 2 * tile_n * line_bytes + run % 2 * 64 + 32 * half), true);
                 }
                 ptx::wgmma_commit();
                 i + 1 < runs ? ptx::wgmma_wait<ring - 1>() : ptx::wgmma_wait<0>();
             }
             release(at_.stage);
-            at_.advance(args_.stages);
-        } while (++step < steps);
+        } while (at_.advance(args_.stages), ++step < steps);
         drain(sums, 0, false);
+    }
+
+    template <class S> static TESSELT_FN void clear(S& sums) {
+        for_each_element<row_blocks * tile_n / 2>([&](int i) { sums[i / (tile_n / 2)][i % (tile_n / 2)] = 0; });
     }
 
     /// Waits for the wgmma that are queued, and gives back the stage that they read.
@@ -258,25 +266,23 @@ private:
     /// The tensor cores truncate, so each step starts afresh in `part`, which ordinary additions then take in.
     /// Meanwhile another warpgroup has the tensor cores.
     template <class S, class Start> TESSELT_FN void promote(S& sums, u32 steps, Start&& start) {
-        TESSELT_UNROLL
-        for (int i = 0; i < row_blocks * tile_n / 2; ++i) {
-            sums[i / (tile_n / 2)][i % (tile_n / 2)] = 0;
-        }
+        clear(sums);
         TESSELT_ROLLED
         for (u32 step = 0; step < steps; ++step, at_.advance(args_.stages)) {
             ptx::wait(block_.full(at_.stage), at_.phase);
             TESSELT_UNROLL
             for (int block = 0; block < row_blocks; ++block) {
                 float part[tile_n / 2];
+                Promotion promotion(args_, block_.stage(at_), first_row_ + block * block_pitch);
                 start(part, block_.stage(at_), block);
                 ptx::wgmma_commit();
-                const PartScales scales(args_, block_.stage(at_), first_row_ + block * block_pitch);
+
                 ptx::wgmma_wait<0>();
                 ptx::pin(part);
                 if (block == row_blocks - 1) {
                     release(at_.stage);
                 }
-                scales.add(part, sums[block]);
+                promotion.add(part, sums[block]);
                 ptx::pin(sums[block]);
             }
         }
@@ -299,7 +305,7 @@ private:
             for (int i = 0; i < 12; ++i) {
                 const int b_part = terms[i / 2][1];
                 const u64 b = b_part == 2 ? low.at(32 * (i % 2)) : upper.at(64 * b_part + 32 * (i % 2));
-                ptx::wgmma_from_registers<Type::bf16>(part, a.parts[terms[i / 2][0]][i % 2], b, i > 0);
+                ptx::wgmma_from_registers<tile_n, Type::bf16>(part, a.parts[terms[i / 2][0]][i % 2], b, i > 0);
             }
         });
     }
@@ -311,6 +317,10 @@ private:
 
     TESSELT_FN void pass_turn() const {
         if (teams > 1 && follows_) {
+            if (block_
+                    .reads_matrix()) { // A barrier tells only two phases apart, so the other team must not overtake it.
+                ptx::wait(block_.full(at_.stage), at_.phase);
+            }
             ptx::arrive_threads(first_turn_barrier + (team_ ^ 1), multipliers * group_threads);
         }
     }
@@ -323,6 +333,7 @@ private:
     u32 releases_;
     Cursor at_;
 
+    i32 columns_ = 0; ///< From the tile to the end of its group.
     bool follows_ = false;
 };
 

@@ -1,4 +1,5 @@
-// 16-bit results leave through slots in shared memory, where each column of a chunk becomes one line.
+// 16-bit results leave through slots in shared memory, where each column of a chunk becomes one line. In a
+// turned kernel each row does, and lines are half as long.
 #pragma once
 
 #include "kernels/common/element_io.hpp"
@@ -20,7 +21,28 @@ struct PackedChunk {
     }
 };
 
-/// Every thread of a warpgroup makes the same calls, and a launch uses only one of the two ways to store.
+/// A chunk of 8-bit values. Each half of a word has a column's two rows.
+struct ByteChunk {
+    u32 quads[chunk_values / 4];
+
+    /// From the low bytes of words.
+    TESSELT_FN void gather(const u32* words) {
+        for_each_element<chunk_values / 4>([&](int i) {
+            const u32* four = words + 4 * i;
+            quads[i] = ptx::pick_bytes(ptx::pick_bytes(four[0], four[2], 0x40), ptx::pick_bytes(four[1], four[3], 0x40),
+                                       0x5410);
+        });
+    }
+
+    template <Type type> TESSELT_FN void pack(const float* values) {
+        for_each_element<chunk_values / 4>([&](int i) {
+            const float* four = values + 4 * i;
+            quads[i] = ptx::pack_fp8<type>(four[0], four[2], four[1], four[3]);
+        });
+    }
+};
+
+/// Every thread of a warpgroup makes the same calls, and a launch does not mix `store_mapped` and `store_unaligned`.
 class Outbox {
 public:
     TESSELT_FN Outbox(const Block& block, u32 warpgroup)
@@ -40,7 +62,7 @@ public:
     TESSELT_FN void store_mapped(const TensorMap& map, const View& view, const ChunkPlace& place,
                                  const PackedChunk& chunk) {
         const u32 slot = fill<true>(chunk);
-        const bool whole = !grouped || place.columns >= chunk_columns;
+        const bool whole = !grouped || turned || place.columns >= chunk_columns;
         if (!whole) {
             store_columns(view, place, slot);
         }
@@ -48,7 +70,10 @@ public:
             TESSELT_UNROLL
             for (i32 column = 0; column < chunk_columns; column += box_columns) {
                 if (whole && (column == 0 || column < place.columns)) {
-                    ptx::store_box(&map, {place.row, place.column + column, static_cast<i32>(place.batch)},
+                    const auto batch = static_cast<i32>(place.batch);
+                    ptx::store_box(&map,
+                                   turned ? ptx::Corner{place.column, place.row, batch}
+                                          : ptx::Corner{place.row, place.column + column, batch},
                                    slot + column * line_bytes);
                 }
             }
@@ -78,6 +103,25 @@ public:
         });
     }
 
+    /// A thread takes 16 rows of a column, which the transpose leaves interleaved.
+    TESSELT_FN void store_bytes(const View& view, const ChunkPlace& place, const ByteChunk& chunk) {
+        const auto offset = [](u32 column, u32 piece) { return column * wgmma_rows + (piece ^ column / 2 % 4) * 16; };
+        const u32 slot = take_slot();
+        ptx::store_matrices_transposed(slot + offset(lane_index(), warp_in_group()), chunk.quads);
+        publish<true>();
+        ptx::commit_stores(); // An empty group, so that there is one for each slot.
+        const auto column = static_cast<i32>(thread_in_group() / 4);
+        const auto row = static_cast<i32>(thread_in_group() % 4 * 16);
+        u32 words[4];
+        ptx::load_words<4>(slot + offset(column, row / 16), words);
+        if (column < place.columns && row < place.rows) {
+            *reinterpret_cast<Packed<u32, 4>*>(matrix_origin<u8>(view, place.batch) + place.row + row +
+                                               (place.column + column) * view.col) = {
+                {ptx::pick_bytes(words[0], words[1], 0x6420), ptx::pick_bytes(words[2], words[3], 0x6420),
+                 ptx::pick_bytes(words[0], words[1], 0x7531), ptx::pick_bytes(words[2], words[3], 0x7531)}};
+        }
+    }
+
     /// Shared memory must outlive the stores that read it.
     static TESSELT_FN void drain() { ptx::wait_for_stores<0>(); }
 
@@ -98,16 +142,35 @@ private:
         }
     }
 
-    /// Returns the slot once the whole warpgroup has written it, and the next one is free. So one barrier serves both.
-    template <bool mapped> TESSELT_FN u32 fill(const PackedChunk& chunk) {
+    TESSELT_FN u32 take_slot() {
         const u32 slot = ring_ + next_ * slot_bytes;
         next_ = (next_ + 1) & (slots_ - 1);
+        return slot;
+    }
+
+    template <bool mapped> TESSELT_FN u32 fill(const PackedChunk& chunk) {
+        const u32 slot = take_slot();
         const u32 lane = lane_index();
-        const u32 first = slot + swizzled(lane % 8 + lane / 16 * 8, 2 * warp_in_group() + lane / 8 % 2);
-        for_each_element<chunk_columns / 16>(
-            [&](int i) { ptx::store_matrices_transposed(first + 16 * i * line_bytes, chunk.pairs + 4 * i); });
+        const u32 row = 16 * warp_in_group() + lane % 16;
+        for_each_element<chunk_columns / 16>([&](int i) {
+            if constexpr (turned) {
+                ptx::store_matrices(slot + row * line_bytes / 2 + ((2 * i + lane / 16) ^ row / 2 % 4) * 16,
+                                    chunk.pairs + 4 * i);
+            } else {
+                ptx::store_matrices_transposed(slot + swizzled(lane % 8 + lane / 16 * 8, row / 8) + 16 * i * line_bytes,
+                                               chunk.pairs + 4 * i);
+            }
+        });
         if constexpr (mapped) {
             ptx::fence_async_proxy();
+        }
+        publish<mapped>();
+        return slot;
+    }
+
+    /// Returns once the whole warpgroup has written its slot, and the next one is free. So one barrier serves both.
+    template <bool after_tma> TESSELT_FN void publish() const {
+        if constexpr (after_tma) {
             if (slots_ == 4) {
                 ptx::wait_for_stores<2>();
             } else if (slots_ == 2) {
@@ -115,7 +178,6 @@ private:
             }
         }
         ptx::sync_threads(first_group_barrier + warpgroup_, group_threads);
-        return slot;
     }
 
     const Block& block_;

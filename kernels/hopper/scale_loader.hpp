@@ -2,64 +2,84 @@
 // word by word.
 #pragma once
 
-#include "kernels/hopper/block.hpp"
+#include "kernels/hopper/promotion.hpp"
 
 namespace tesselt::hopper {
 
-/// Calls `visit(offset in the stage, address, valid)` for this lane's words of one step.
-template <class Visitor>
-TESSELT_FN void for_each_scale(const Block& block, const ScaleFeed& feed, const Tile& tile, u32 step, Visitor&& visit) {
-    const u32 rows = feed.of_b ? tile_n : tile_m;
-    const u32 first = feed.of_b ? tile.column : tile.row;
-    TESSELT_ROLLED
-    for (u32 row = lane_index() << feed.word_shift; row < (feed.of_b ? tile_n : a_rows); row += 32 << feed.word_shift) {
-        const bool up = gated && row >= rows;
-        const u32 own = first + row - (up ? rows : 0);
-        const u32 index = (own + (up ? static_cast<u32>(block.args.gemm.m) : 0)) >> feed.row_shift;
-        const char* origin = feed.data + tile.batch * feed.batch_bytes + index * feed.row_bytes;
-        u32 offset = feed.offset + (row >> feed.word_shift) * 4;
+/// A lane's words of `Arguments::scale_feeds[which]`, for one tile. Rows past the edge repeat the last.
+template <int which> class ScaleWords {
+public:
+    TESSELT_FN ScaleWords(const Arguments& args, const Tile& tile)
+        : args_(args), feed_(args.scale_feeds[which]), origin_(feed_.data + tile.batch * feed_.batch_bytes) {
+        const auto edge = static_cast<u32>(of_b ? args.gemm.n : args.gemm.m);
+        for_each_element<count>([&](int i) {
+            const u32 word = lane_index() + 32 * i;
+            const u32 row = of_b ? scale_column(word) : word << feed_.word_shift;
+            const bool up = gated && !of_b && row >= tile_m;
+            const u32 own =
+                lesser((of_b ? tile.column : tile.row) + row - (up ? tile_m : 0), edge - (1U << feed_.word_shift));
+            offsets_[i] = ((own + (up ? edge : 0)) >> feed_.row_shift) * feed_.row_bytes;
+        });
+    }
+
+    /// Calls `visit(wanted, offset in the stage, address, whether k is inside)` for each word of a step.
+    template <class Visitor> TESSELT_FN void for_each(u32 step, Visitor&& visit) const {
+        const auto end = static_cast<u32>(args_.gemm.k);
+        u32 offset = feed_.offset + 4 * lane_index();
         u32 k = step * tile_k;
         TESSELT_ROLLED
         do {
-            visit(offset, origin + (k >> feed.k_shift) * feed.k_bytes, own < feed.rows && k < block.args.gemm.k);
-            offset += feed.line_pitch;
-            k += feed.line_k;
+            const char* line = origin_ + (lesser(k, end - 1) >> feed_.k_shift) * feed_.k_bytes;
+            for_each_element<count>([&](int i) {
+                visit(4 * lane_index() + 128 * i < feed_.line_pitch, offset + 128 * i, line + offsets_[i], k < end);
+            });
+            offset += feed_.line_pitch;
+            k += feed_.line_k;
         } while (math == Math::weights && k % tile_k != 0);
     }
-}
 
-TESSELT_FN void run_scale_loader(const Block& block, u32 which) {
+private:
+    static constexpr bool of_b = math == Math::f8_scaled && which == 1;
+    static constexpr int count =
+        of_b && turned ? 1 : ceil_div((of_b ? tile_n : a_rows) >> (math == Math::weights ? which + 1 : 0), 32);
+
+    const Arguments& args_;
+    const ScaleFeed& feed_;
+    const char* origin_;
+    u32 offsets_[count];
+};
+
+template <int which> TESSELT_FN void run_scale_loader(const Block& block) {
     const Arguments& args = block.args;
     const ScaleFeed& feed = args.scale_feeds[which];
     if (feed.data != nullptr && args.prefetch_steps > 0) {
         const Tile tile = block.tile(ptx::cluster_index());
+        const ScaleWords<which> words(args, tile);
         TESSELT_ROLLED
         for (u32 step = tile.steps.begin; step < lesser(tile.steps.end, tile.steps.begin + args.prefetch_steps);
              ++step) {
-            for_each_scale(block, feed, tile, step, [](u32, const char* address, bool valid) {
-                if (valid) {
-                    ptx::prefetch_line(address);
-                }
-            });
+            words.for_each(step, [](bool, u32, const char* address, bool) { ptx::prefetch_line(address); });
         }
     }
     ptx::wait_for_cluster();
     wait_for_previous_kernel();
     Cursor at;
     block.for_each_tile([&](const Tile& tile, bool) {
+        const ScaleWords<which> words(args, tile);
         TESSELT_ROLLED
         for (u32 step = tile.steps.begin; step < tile.steps.end; ++step, at.advance(args.stages)) {
             const u32 stage = block.stage(at);
             ptx::wait(block.empty(at.stage), at.phase ^ 1);
             if (feed.data != nullptr) {
-                for_each_scale(block, feed, tile, step, [&](u32 offset, const char* address, bool valid) {
-                    ptx::copy_word(stage + offset, valid ? address : feed.data, valid);
+                words.for_each(step, [&](bool wanted, u32 offset, const char* address, bool inside) {
+                    ptx::copy_word_if(wanted, stage + offset, address, inside ? 4 : 0);
                 });
                 ptx::arrive_after_copies(block.full(at.stage));
             } else {
+                const u32 fill[] = {feed.otherwise, feed.otherwise, feed.otherwise, feed.otherwise};
                 TESSELT_ROLLED
-                for (u32 offset = 4 * lane_index(); offset < feed.bytes; offset += 128) {
-                    ptx::store_word(stage + feed.offset + offset, feed.otherwise);
+                for (u32 offset = 16 * lane_index(); offset < feed.bytes; offset += 16 * 32) {
+                    ptx::store_4_words(stage + feed.offset + offset, fill);
                 }
                 ptx::arrive(block.full(at.stage));
             }

@@ -69,9 +69,11 @@ TESSELT_FN void copy_16_if(bool condition, u32 to, const void* from, u32 bytes) 
         : "memory");
 }
 
-/// Writes 0 unless `valid`.
-TESSELT_FN void copy_word(u32 to, const void* from, bool valid) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(valid ? 4 : 0) : "memory");
+/// The same for 4 bytes, through L1.
+TESSELT_FN void copy_word_if(bool condition, u32 to, const void* from, u32 bytes) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p cp.async.ca.shared.global [%0], [%1], 4, %2; }" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(static_cast<u32>(condition))
+                 : "memory");
 }
 
 TESSELT_FN void arrive_after_copies(u32 barrier) {

@@ -16,6 +16,28 @@ template <Type type> TESSELT_FN u32 pack(float low, float high) {
     return pair;
 }
 
+/// The same for four values in FP8, which saturates.
+template <Type type> TESSELT_FN u32 pack_fp8(float first, float second, float third, float fourth) {
+    u32 quad;
+#define TESSELT_PACK(TYPE)                                                                                             \
+    asm("{ .reg .b16 low, high; cvt.rn.satfinite." TYPE "x2.f32 low, %2, %1; cvt.rn.satfinite." TYPE                   \
+        "x2.f32 high, %4, %3; mov.b32 %0, {low, high}; }"                                                              \
+        : "=r"(quad)                                                                                                   \
+        : "f"(first), "f"(second), "f"(third), "f"(fourth))
+    if constexpr (type == Type::e4m3) {
+        TESSELT_PACK("e4m3");
+    } else {
+        TESSELT_PACK("e5m2");
+    }
+#undef TESSELT_PACK
+    return quad;
+}
+
+/// The compiler would otherwise merge it with a sibling branch, and pay for that in moves.
+TESSELT_FN void multiply_add(float& sum, float a, float b) {
+    asm volatile("fma.rn.f32 %0, %1, %2, %0;" : "+f"(sum) : "f"(a), "f"(b));
+}
+
 /// Each hexadecimal digit of `selector` picks one of the eight bytes.
 TESSELT_FN u32 pick_bytes(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
 

@@ -151,6 +151,8 @@ bool wants_transpose(const Problem& problem, const Gemm& gemm) {
     return gemm.d.row != 1 || dense_row;
 }
 
+} // namespace
+
 void transpose(Gemm& gemm) {
     std::swap(gemm.m, gemm.n);
     std::swap(gemm.a, gemm.b);
@@ -163,8 +165,6 @@ void transpose(Gemm& gemm) {
         gemm.bias_use = gemm.bias_use == Bias::gradient_a ? Bias::gradient_b : Bias::gradient_a;
     }
 }
-
-} // namespace
 
 NormalForm::NormalForm(const Problem& problem, const DeviceInfo& device) {
     const Problem full = validated(problem);

@@ -6,6 +6,9 @@
 
 namespace tesselt {
 
+/// Makes it the problem whose D is the transpose of this one's.
+void transpose(Gemm& gemm);
+
 /// A valid problem as back ends see it: column-major D, no transpose flags, and no defaults left.
 class NormalForm {
 public:

@@ -81,7 +81,7 @@ void map_input(Arguments& arguments, const Driver& driver, const Config& config,
     }
 }
 
-void map_result(const Driver& driver, const Config& config, const Gemm& gemm, const View& view,
+void map_matrix(const Driver& driver, const Gemm& gemm, const View& view, int box_rows, int box_columns,
                 hopper::TensorMap& map) {
     const u64 column_bytes = 2 * (gemm.n > 1 ? view.col : gemm.m);
     TensorTiling tiling;
@@ -89,24 +89,45 @@ void map_result(const Driver& driver, const Config& config, const Gemm& gemm, co
     tiling.extents = {static_cast<u64>(gemm.m), static_cast<u64>(gemm.n),
                       static_cast<u64>(view.stride != 0 ? gemm.batch : 1)};
     tiling.stride_bytes = {column_bytes, view.stride != 0 ? static_cast<u64>(2 * view.stride) : column_bytes};
-    tiling.box = {hopper::wgmma_rows, static_cast<u32>(config.store_box_columns())};
+    tiling.box = {static_cast<u32>(box_rows), static_cast<u32>(box_columns)};
+    tiling.swizzle_bytes = 2 * box_rows;
     driver.encode_tensor_map(&map, tiling);
 }
 
 /// If D and the auxiliary matrix are both staged they share the slots, and so must leave them the same way.
-void describe_exits(Arguments& arguments, const Driver& driver, const Config& config) {
-    const Gemm& gemm = arguments.gemm;
+/// They are column-major in `gemm`.
+void describe_exits(Arguments& arguments, const Driver& driver, const Config& config, const Gemm& gemm) {
     const bool stages_d = is_staged(config, gemm.d.type);
     const bool stages_aux = gemm.aux_use == Aux::output && is_staged(config, gemm.aux.type);
     const bool mapped = (!stages_d || is_mappable(gemm, gemm.d)) && (!stages_aux || is_mappable(gemm, gemm.aux));
     const auto exit = [&](bool staged, const View& view, hopper::TensorMap& map) {
         if (staged && mapped) {
-            map_result(driver, config, gemm, view, map);
+            const int across = config.store_box_columns();
+            map_matrix(driver, gemm, view, config.turned ? across : hopper::wgmma_rows,
+                       config.turned ? hopper::wgmma_rows : across, map);
         }
-        return !staged ? Exit::direct : mapped ? Exit::tensor_map : Exit::staged;
+        return staged && mapped ? Exit::tensor_map : staged && !config.turned ? Exit::staged : Exit::direct;
     };
     arguments.d_exit = exit(stages_d, gemm.d, arguments.d_map);
     arguments.aux_exit = exit(stages_aux, gemm.aux, arguments.aux_map);
+    if (stages_bytes(config, gemm) && is_mappable(gemm, gemm.d)) {
+        arguments.d_exit = Exit::bytes;
+    }
+}
+
+void describe_epilogue(Arguments& arguments, const Driver& driver, const Config& config, const HopperLaunch& launch) {
+    const Gemm& gemm = arguments.gemm;
+    const bool gradient = gemm.aux_use == Aux::gradient;
+    const bool unstaged = is_staged(config, gemm.d.type) && arguments.d_exit == Exit::direct; // Only if turned.
+    arguments.in_place = launch.cluster_k == 1 && !unstaged && finishes_in_place(config, gemm);
+    arguments.adds_in_place = arguments.in_place && gemm.c.data != nullptr && adds_in_place(config, gemm);
+    arguments.reads_matrix =
+        arguments.in_place && arguments.d_exit != Exit::direct && (gradient || arguments.adds_in_place);
+    if (arguments.reads_matrix) {
+        map_matrix(driver, gemm, gradient ? gemm.aux : gemm.c, hopper::wgmma_rows, config.tile_n, arguments.matrix_map);
+    }
+    arguments.reads_early = gemm.device_scalars || arguments.vectors_bytes > 0 || gemm.c.data != nullptr || gradient;
+    arguments.recipe = unstaged ? hopper::recipe_count - 1 : choose_recipe(config, gemm);
 }
 
 /// Makes the tiles in flight together about square, which moves the least through L2.
@@ -161,13 +182,14 @@ void describe_scales(Arguments& arguments, const Config& config) {
     const auto describe = [&](hopper::ScaleFeed& feed, const Blocks& blocks, const void* data, i64 size,
                               u32 otherwise) {
         feed.data = static_cast<const char*>(data);
-        feed.row_bytes = blocks.row_stride * size;
-        feed.k_bytes = blocks.k_stride * size;
+        feed.row_bytes = static_cast<u32>(blocks.row_stride * size);
+        feed.k_bytes = static_cast<u32>(blocks.k_stride * size);
         feed.batch_bytes = blocks.stride * size;
         feed.otherwise = otherwise;
-        feed.rows = static_cast<u32>(feed.of_b ? gemm.n : gemm.m);
+
         feed.row_shift = blocks.present() ? lesser<u8>(blocks.row_shift, 31) : 31;
         feed.k_shift = lesser<u8>(blocks.k_shift, 31);
+        feed.rows_alike = feed.row_shift == 31 || (feed.row_shift >= 4 && (!gemm.gated || gemm.m % 16 == 0));
     };
     auto& [first, second] = arguments.scale_feeds;
     const Blocks& a = gemm.a_blocks;
@@ -204,11 +226,8 @@ void fill_arguments(Arguments& arguments, const Driver& driver, const Config& co
     if (config.has_scales()) {
         describe_scales(arguments, config);
     }
-    describe_exits(arguments, driver, config);
-    arguments.in_place = launch.cluster_k == 1 && finishes_in_place(config, gemm);
-    arguments.reads_early =
-        gemm.device_scalars || memory.vectors_bytes > 0 || gemm.c.data != nullptr || gemm.aux_use == Aux::gradient;
-    arguments.recipe = choose_recipe(config, gemm);
+    describe_exits(arguments, driver, config, config.turned ? transposed(gemm) : gemm);
+    describe_epilogue(arguments, driver, config, launch);
 }
 
 } // namespace tesselt::gpu

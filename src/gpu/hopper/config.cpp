@@ -29,8 +29,11 @@ public:
 private:
     const ConfigList& add(int tile_m, std::initializer_list<int> widths, int groups, int teams) const {
         for (const int tile_n : widths) {
-            configs_.push_back(
-                {design_.math, tile_m, tile_n, groups, teams, design_.converts, design_.grouped, design_.gated});
+            Config& config = configs_.emplace_back(design_);
+            config.tile_m = tile_m;
+            config.tile_n = tile_n;
+            config.groups = groups;
+            config.teams = teams;
         }
         return *this;
     }
@@ -41,10 +44,14 @@ private:
 
 std::vector<Config> list_configs() {
     std::vector<Config> all;
-    const auto direct = [&](Math math) { return ConfigList(all, {math, 0, 0, 0, 0}); };
-    const auto converting = [&](Math math) { return ConfigList(all, {math, 0, 0, 0, 0, true}); };
-    const auto grouped = [&](Math math) { return ConfigList(all, {math, 0, 0, 0, 0, false, true}); };
-    const auto gated = [&](Math math) { return ConfigList(all, {math, 0, 0, 0, 0, false, true, true}); };
+    const auto direct = [&](Math math) { return ConfigList(all, {.math = math}); };
+    const auto converting = [&](Math math) { return ConfigList(all, {.math = math, .converts = true}); };
+    const auto grouped = [&](Math math, int relay = 1) {
+        return ConfigList(all, {.math = math, .grouped = true, .relay = relay});
+    };
+    const auto gated = [&](Math math, int relay = 1) {
+        return ConfigList(all, {.math = math, .grouped = true, .gated = true, .relay = relay});
+    };
     direct(Math::b16)
         .shared(64, {8, 16, 32, 48, 64, 96, 128})
         .shared(128, {32, 64, 88, 112, 128, 144, 160, 176, 192, 200, 224, 256})
@@ -62,11 +69,18 @@ std::vector<Config> list_configs() {
     converting(Math::tf32).shared(64, {32}).shared(128, {128}).shared(256, {128});
     converting(Math::f32).shared(64, {32, 64}).shared(128, {64, 96, 128});
     grouped(Math::b16).shared(128, {16, 64, 128, 256}).shared(256, {128});
-    grouped(Math::f8_scaled).shared(64, {8, 16, 32, 64}).shared(128, {32, 64, 128, 160});
-    grouped(Math::weights).shared(64, {8, 16}).shared(128, {8, 16, 32, 64, 128, 256});
+    grouped(Math::f8_scaled).shared(64, {8, 16, 32, 64}).shared(128, {32, 64, 160});
+    ConfigList(all, {.math = Math::f8_scaled, .grouped = true, .turned = true})
+        .shared(64, {128})
+        .shared(128, {128})
+        .shared(192, {128})
+        .shared(256, {128});
+    grouped(Math::weights).shared(64, {16}).shared(128, {16, 32, 64, 128, 256});
+    grouped(Math::weights, 2).shared(64, {8, 16});
     gated(Math::b16).shared(64, {8, 32, 64}).shared(128, {64, 128});
     gated(Math::f8_scaled).shared(64, {16}).shared(128, {64, 96});
     gated(Math::weights).shared(64, {16}).shared(128, {64, 128});
+    gated(Math::weights, 2).shared(64, {16});
     return all;
 }
 
@@ -109,7 +123,7 @@ std::vector<HopperLaunch> hopper_launches(const Config& config) {
             launch.spreads = parts == spread;
 
             const bool splits = config.splits_k() && inbox_bytes(config, launch) <= most_inbox_bytes;
-            if (parts == 1 || splits) {
+            if (parts == 1 || (splits && !(config.turned && launch.spreads))) {
                 launches.push_back(launch);
             }
         }
@@ -119,7 +133,7 @@ std::vector<HopperLaunch> hopper_launches(const Config& config) {
         add({.resident = config.most_resident_blocks()}, {1});
     }
     if (config.math == Math::weights && config.most_resident_blocks() > 1) {
-        add({.resident = config.most_resident_blocks()}, {2, 3, 4, 6, 8});
+        add({.resident = config.most_resident_blocks()}, {2, 3, 4});
     }
     if (config.math == Math::f32) { // Its loads are a sixth of the others' for each wgmma, and need no sharing.
         add({.repacks = true}, {1, 2, 4, spread});
@@ -148,7 +162,8 @@ std::string kernel_name(const Config& config) {
            (config.converts && config.math != Math::f32 ? "_cv" : "") +
            (config.gated                             ? "_gate"
             : config.grouped && !config.has_scales() ? "_g"
-                                                     : "");
+                                                     : "") +
+           (config.turned ? "_t" : "") + (config.relay > 1 ? "_w" + to_string(config.relay) : "");
 }
 
 std::string solution_name(const std::string& kernel, const HopperLaunch& launch) {

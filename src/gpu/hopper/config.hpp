@@ -37,7 +37,7 @@ std::span<const hopper::Config> further_hopper_configs();
 std::vector<HopperLaunch> hopper_launches(const hopper::Config& config);
 
 /// Such as "hopper_b16_128x256x64". "_pp" follows if two teams take turns, "_cv" if it converts its operands, "_gate"
-/// if it is gated, and "_g" if all that sets it apart is that it takes groups.
+/// if it is gated, "_g" if all that sets it apart is that it takes groups, "_t" if it is turned, and "_w2" for a relay.
 std::string kernel_name(const hopper::Config& config);
 
 /// The kernel's name, then any of "_c2x1" (cluster), "_k4" (K split in the cluster), "_sk" (spread), "_rp" (repacks)

@@ -142,7 +142,7 @@ float epilogue_us(const Config& config, const HopperLaunch& launch, const Gemm& 
     float stores = stored_byte_us * size * config.groups;
     if (!partial) {
         if (size == 2) {
-            work += (gemm.m | gemm.d.col) % 8 != 0 ? unaligned_chunk_us : 0;
+            work += (config.turned ? gemm.n | gemm.d.row : gemm.m | gemm.d.col) % 8 != 0 ? unaligned_chunk_us : 0;
         } else {
             stores *= gemm.d.col % 8 != 0 ? unaligned_words_factor : 1;
         }
@@ -178,7 +178,7 @@ float multiply_us(const Config& config) {
 float lone_step_us(const Config& config, float multiply, bool unqueued) {
     const float own = multiply / config.groups;
     if (config.math == Math::weights) {
-        return lone_expanded_us * config.a_rows() / config.groups * config.tile_k();
+        return lone_expanded_us * config.a_rows() / config.multipliers() * config.tile_k();
     }
     return config.math == Math::f32                               ? split_f32_step_us + own
            : unqueued || config.converts || config.promotes_fp8() ? unqueued_step_us + own

@@ -46,6 +46,9 @@ public:
         if (const char* misfit = solution_misfit(solution.config, solution.launch, gemm)) {
             return {misfit};
         }
+        if (solution.config.turned) {
+            return product_.fit(solution, choice, transposed(gemm), workspace_bytes);
+        }
         if (!repacks(solution, gemm)) {
             return product_.fit(solution, choice, gemm, workspace_bytes);
         }
@@ -86,6 +89,9 @@ public:
 
     void launch(Choice choice, const Gemm& gemm, Workspace workspace, Stream stream) const override {
         const HopperSolution& solution = solutions_[choice.id];
+        if (solution.config.turned) {
+            return product_.launch(solution, choice, transposed(gemm), workspace, stream);
+        }
         if (!repacks(solution, gemm)) {
             return product_.launch(solution, choice, gemm, workspace, stream);
         }
@@ -115,8 +121,10 @@ private:
                 add_to_sieves(config, launch);
             }
             solutions_.push_back({config, launch, kernel});
-            infos_.push_back({solution_name(name, launch), name, config.tile_m * launch.cluster_m,
-                              config.tile_n * launch.cluster_n, config.tile_k(), deepest_pipeline(config, launch),
+            const int rows = config.tile_m * launch.cluster_m;
+            const int columns = config.tile_n * launch.cluster_n;
+            infos_.push_back({solution_name(name, launch), name, config.turned ? columns : rows,
+                              config.turned ? rows : columns, config.tile_k(), deepest_pipeline(config, launch),
                               launch.spreads ? 0 : launch.cluster_k});
         }
     }
@@ -129,12 +137,12 @@ private:
         best.fill({HUGE_VAL, 0});
         for (const u32 id : grouped_) {
             const auto& [config, launch, kernel] = solutions_[id];
-            if (config.math != math || config.gated != gemm.gated || config.tile_n > greater<i64>(4 * columns, 32) ||
-                8 * config.tile_n < lesser<i64>(columns, 512) || (has_tiles_enough && launch.splits_k())) {
+            const int width = config.turned ? config.tile_m : config.tile_n;
+            if (config.math != math || config.gated != gemm.gated || width > greater<i64>(4 * columns, 32) ||
+                8 * width < lesser<i64>(columns, 512) || (has_tiles_enough && launch.splits_k())) {
                 continue;
             }
-            if (const Fit fit = product_.fit(solutions_[id], {}, gemm, workspace_bytes);
-                fit && fit.us < best.back().first && solution_misfit(config, launch, gemm) == nullptr) {
+            if (const Fit fit = this->fit({id}, gemm, workspace_bytes); fit && fit.us < best.back().first) {
                 best.back() = {fit.us, id};
                 std::ranges::sort(best);
             }

@@ -1,7 +1,7 @@
 #include "gpu/hopper/layout.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 
 namespace tesselt::gpu {
 namespace {
@@ -64,8 +64,7 @@ void lay_out_vectors(const Config& config, const Gemm& gemm, HopperMemory& memor
 
 /// The unrolled epilogue multiplies its scales together first, and fuses them with the bias.
 bool rounds_alike_in_place(const Gemm& gemm) {
-    float alpha = 0;
-    std::memcpy(&alpha, gemm.alpha.bytes, sizeof alpha);
+    const float alpha = bits_as<std::array<float, 4>>(gemm.alpha)[0];
     return !gemm.scale_a.present() && !gemm.scale_b.present() &&
            (gemm.bias_use != Bias::add || (alpha == 1 && !gemm.device_scalars));
 }
@@ -87,8 +86,12 @@ void place_scales(const Config& config, const Gemm& gemm, u32 offset, hopper::Sc
         offset += feed.bytes;
     };
     place(feeds[0], config.a_rows(), !weights ? 0 : gemm.a.type == Type::e2m1 ? 2 : 1);
-    place(feeds[1], !weights ? config.tile_n : gemm.a.type == Type::u4 ? config.a_rows() : 0, weights ? 2 : 0);
-    feeds[1].of_b = !weights;
+    place(feeds[1],
+          config.turned             ? 32
+          : !weights                ? config.tile_n
+          : gemm.a.type == Type::u4 ? config.a_rows()
+                                    : 0,
+          weights ? 2 : 0);
 }
 
 u8 choose_recipe(const Config& config, const Gemm& gemm) {
@@ -120,38 +123,40 @@ u8 choose_recipe(const Config& config, const Gemm& gemm) {
 
 bool finishes_in_place(const Config& config, const Gemm& gemm) {
     const bool gradient = gemm.aux_use == Aux::gradient;
-    const bool scalars_fit =
-        gemm.amax == nullptr && gemm.scalars[d_scalar] == nullptr && gemm.scalars[aux_scalar] == nullptr;
     const bool bias_fits =
         gemm.bias_use == Bias::add ? gemm.bias.row != 0 : gemm.bias_use != Bias::gradient_d || gradient;
-    const bool scales_fit = !gemm.alpha_vector.present() &&
+    const bool scales_fit = !gemm.alpha_vector.present() && gemm.scalars[aux_scalar] == nullptr &&
                             (!gemm.scale_b.present() || (config.narrows_in_place() && config.element_bytes() == 1));
-    if (!config.stages_results() || !scalars_fit || !bias_fits || !scales_fit || gemm.epilogue_type != gemm.sum_type) {
+    if (!config.stages_results() || !bias_fits || !scales_fit || gemm.epilogue_type != gemm.sum_type ||
+        (gemm.invariant && !rounds_alike_in_place(gemm))) {
         return false;
     }
-    const bool reads_c = gemm.c.data != nullptr;
-    if (reads_c && !config.reads_in_place()) {
-        return false;
+    const bool quantises = gemm.amax != nullptr || gemm.scalars[d_scalar] != nullptr || size_of(gemm.d.type) == 1;
+    if (gemm.d.type == gemm.sum_type) {
+        return !quantises && (gemm.gated || gemm.activation == Activation::none) && gemm.aux_use == Aux::none;
     }
-    if (gemm.invariant && (reads_c || !rounds_alike_in_place(gemm))) {
+    const bool d_fits = is_staged(config, gemm.d.type) || (is_fp8(gemm.d.type) && is_mappable(gemm, gemm.d));
+    const bool aux_fits =
+        gemm.aux_use == Aux::none ||
+        (is_staged(config, gemm.aux.type) &&
+         (!gradient || (config.differentiates_in_place() && gemm.activation == Activation::gelu &&
+                        is_mappable(gemm, gemm.aux) && (gemm.aux.stride != 0) == (gemm.d.stride != 0))));
+    return (quantises ? config.quantises_in_place() : config.narrows_in_place()) && d_fits && aux_fits &&
+           (gemm.gated || gemm.activation <= Activation::gelu);
+}
+
+bool adds_in_place(const Config& config, const Gemm& gemm) {
+    if (gemm.invariant || gemm.aux_use == Aux::gradient) {
         return false;
-    }
-    if (gemm.gated) {
-        return gemm.d.type == gemm.sum_type || is_staged(config, gemm.d.type);
     }
     if (gemm.d.type == gemm.sum_type) {
-        return gemm.activation == Activation::none && gemm.aux_use == Aux::none &&
-               (!reads_c || gemm.c.type == gemm.d.type);
+        return config.reads_in_place() && gemm.c.type == gemm.d.type;
     }
-    const auto loads_in_pairs = [&](const View& view) {
-        return is_staged(config, view.type) && !view.indirect &&
-               (gemm.m | view.col | view.stride | reinterpret_cast<i64>(view.data) / 2) % 2 == 0;
-    };
-    const bool aux_fits =
-        gradient ? config.differentiates_in_place() && gemm.activation == Activation::gelu && loads_in_pairs(gemm.aux)
-                 : gemm.aux_use == Aux::none || is_staged(config, gemm.aux.type);
-    return config.narrows_in_place() && is_staged(config, gemm.d.type) && gemm.activation <= Activation::gelu &&
-           aux_fits && (!reads_c || loads_in_pairs(gemm.c));
+    // The loader reads C unasked, so the host must know that beta is not 0.
+    const bool known = gemm.scalars[beta_scalar] == nullptr && gemm.scalars[c_scalar] == nullptr &&
+                       bits_as<std::array<float, 4>>(gemm.beta)[0] != 0;
+    return known && config.matrix_steps() > 0 && is_staged(config, gemm.c.type) && is_mappable(gemm, gemm.c) &&
+           (gemm.c.stride != 0) == (gemm.d.stride != 0);
 }
 
 HopperMemory lay_out_memory(const Config& config, const HopperLaunch& launch, const Gemm& gemm, const HopperGrid& grid,
@@ -167,9 +172,10 @@ HopperMemory lay_out_memory(const Config& config, const HopperLaunch& launch, co
     const u32 share = (hardware.shared_bytes_per_block + reserved_bytes) / launch.resident - reserved_bytes;
     const u32 routing_bytes =
         gemm.grouping == Grouping::columns ? static_cast<u32>(gemm.batch) * hopper::route_bytes : 0;
-    u32 room = share - hopper::stages_offset - multipliers * memory.vectors_bytes - routing_bytes;
-    if (finishes &&
-        (is_staged(config, gemm.d.type) || (gemm.aux_use == Aux::output && is_staged(config, gemm.aux.type)))) {
+    const u32 relay_bytes = (config.relay - 1) * config.a_rows() * config.tile_n * sizeof(float);
+    u32 room = share - hopper::stages_offset - multipliers * memory.vectors_bytes - routing_bytes - relay_bytes;
+    if (finishes && (is_staged(config, gemm.d.type) || stages_bytes(config, gemm) ||
+                     (gemm.aux_use == Aux::output && is_staged(config, gemm.aux.type)))) {
         // Slots come before stages only while the pipeline stays deep.
         memory.slots = room >= 4 * per_slot + 5 * memory.stage_bytes ? 4 : 2;
     }
@@ -177,16 +183,18 @@ HopperMemory lay_out_memory(const Config& config, const HopperLaunch& launch, co
 
     // A small inbox has its own place, so that a block can send its sums without asking whether the others are done.
     const u32 inbox = inbox_bytes(config, launch);
-    const u64 block_steps = gemm.grouping != Grouping::none
-                                ? hopper::most_stages
-                                : u64{grid.unit_steps} * (launch.cluster_k > 1 ? 1 : grid.waves);
-    const u32 useful_stages = std::clamp<u64>(block_steps, 2, hopper::most_stages);
+    const u64 block_steps =
+        gemm.grouping != Grouping::none
+            ? hopper::most_stages
+            : u64{grid.unit_steps + (gemm.c.data != nullptr || gemm.aux_use == Aux::gradient ? 1U : 0U)} *
+                  (launch.cluster_k > 1 ? 1 : grid.waves);
+    const u32 useful_stages = round_up(std::clamp<u64>(block_steps, 2, hopper::most_stages), config.relay);
     const bool own_inbox = inbox <= room / 8 || inbox + useful_stages * memory.stage_bytes <= room;
     if (inbox > room) {
         return memory;
     }
     room -= own_inbox ? inbox : 0;
-    const u32 stages = std::min(room / memory.stage_bytes, useful_stages);
+    const u32 stages = std::min(room / memory.stage_bytes / config.relay * config.relay, useful_stages);
     if (stages < std::min(useful_stages, 3U)) {
         return memory;
     }
@@ -201,6 +209,7 @@ HopperMemory lay_out_memory(const Config& config, const HopperLaunch& launch, co
     memory.inbox_offset = own_inbox ? take(inbox) : hopper::stages_offset;
     memory.vectors_offset = take(multipliers * memory.vectors_bytes);
     memory.routing_offset = take(routing_bytes);
+    memory.relay_offset = take(relay_bytes);
     memory.bytes = end;
     return memory;
 }

@@ -1,20 +1,24 @@
 // How a Hopper solution lays one problem out: on the grid, and in a block's shared memory.
 #pragma once
 
+#include "core/normal_form.hpp"
 #include "gpu/driver.hpp"
 #include "gpu/hopper/scope.hpp"
 #include "kernels/hopper/arguments.hpp"
 
 namespace tesselt::gpu {
 
-/// Whether TMA can store a 16-bit result. It writes whole 16-byte pieces.
+/// Whether a matrix of D's shape consists of whole, aligned 16-byte pieces, as TMA needs.
 inline bool is_mappable(const Gemm& gemm, const View& view) {
-    return !view.indirect && (gemm.m | (gemm.n > 1 ? view.col : 0) | view.stride) % 8 == 0 &&
+    return !view.indirect && (gemm.m | (gemm.n > 1 ? view.col : 0) | view.stride) * size_of(view.type) % 16 == 0 &&
            reinterpret_cast<u64>(view.data) % 16 == 0;
 }
 
-/// Whether the unrolled epilogue covers the problem. Until pointers are bound, beta counts as 0.
+/// Whether the unrolled epilogue covers the problem while beta is 0.
 bool finishes_in_place(const hopper::Config& config, const Gemm& gemm);
+
+/// Whether it then also adds C.
+bool adds_in_place(const hopper::Config& config, const Gemm& gemm);
 
 /// The quickest `hopper::Recipe` that covers the epilogue. Until pointers are bound, beta counts as 0.
 u8 choose_recipe(const hopper::Config& config, const Gemm& gemm);
@@ -22,6 +26,13 @@ u8 choose_recipe(const hopper::Config& config, const Gemm& gemm);
 /// Whether a result of this type goes through shared memory.
 inline bool is_staged(const hopper::Config& config, Type type) {
     return config.stages_results() && (type == Type::f16 || type == Type::bf16);
+}
+
+/// Whether D leaves by `Exit::bytes`, if its pointer is aligned.
+inline bool stages_bytes(const hopper::Config& config, const Gemm& gemm) {
+    View d = gemm.d;
+    d.data = nullptr;
+    return config.stages_results() && !config.turned && size_of(d.type) == 1 && is_mappable(gemm, d);
 }
 
 inline u32 resident_clusters(const HopperLaunch& launch, const Gemm& gemm, const Hardware& hardware) {
@@ -40,6 +51,11 @@ struct HopperGrid {
     u32 clusters = 0;   ///< Launched.
     u32 unit_steps = 0; ///< The most that a block takes for one unit.
 };
+
+inline Gemm transposed(Gemm gemm) {
+    transpose(gemm);
+    return gemm;
+}
 
 /// Of a group of columns that is not empty, or of D.
 inline i64 typical_columns(const Gemm& gemm) {

@@ -116,7 +116,9 @@ Fit HopperProduct::lay_out_grid(const HopperSolution& solution, Choice choice, c
     }
     Fit passes;
     if (launch.spreads || choice.split_k > 1) {
-        passes = split_through_workspace(choice, gemm, workspace_bytes, static_cast<u32>(places / tiles), grid);
+        passes = config.turned
+                     ? Fit{"a turned kernel splits K only within a cluster"}
+                     : split_through_workspace(choice, gemm, workspace_bytes, static_cast<u32>(places / tiles), grid);
     } else if (gemm.bias_use == Bias::gradient_d) {
         const i64 tiles_n = ceil_div(gemm.n, config.tile_n);
         passes.us = sum_rows_.us(row_sums(gemm, tiles_n, nullptr), gemm.m, tiles_n, gemm.batch);

@@ -44,11 +44,17 @@ bool suits_expansion(const Gemm& gemm) {
             blocks.row_stride == 1 && (gemm.m | k_stride | blocks.stride) % 4 == 0);
 }
 
+/// A batch's scales are found by 32-bit offsets.
+bool is_compact(const Blocks& blocks, i64 rows, i64 k) {
+    return greater(((rows - 1) >> blocks.row_shift) * blocks.row_stride,
+                   ((k - 1) >> blocks.k_shift) * blocks.k_stride) < i64{1} << 30;
+}
+
 const char* grouped_kernel_misfit(const Gemm& gemm, Math math) {
     if (gemm.grouping == Grouping::members || (math != Math::b16 && math <= Math::f32)) {
         return "it takes no members, and groups and gates only in 16-bit and FP8 types";
     }
-    if (rewrites_inputs({math, 0, 0, 1, 1}, gemm)) {
+    if (rewrites_inputs({math}, gemm)) {
         return "groups, gates and quantised inputs must be aligned to 16 bytes, and K-major if narrower than 16 bits";
     }
     if (gemm.grouping == Grouping::depth) {
@@ -64,7 +70,9 @@ const char* grouped_kernel_misfit(const Gemm& gemm, Math math) {
     }
     const bool scales_fit = math == Math::weights ? suits_expansion(gemm)
                                                   : suits_promotion(gemm.a_blocks) && suits_promotion(gemm.b_blocks);
-    return scales_fit ? nullptr : "it takes block scales of another type, size or layout";
+    return scales_fit && is_compact(gemm.a_blocks, gemm.a_rows(), gemm.k) && is_compact(gemm.b_blocks, gemm.n, gemm.k)
+               ? nullptr
+               : "it takes block scales of another type, size or layout";
 }
 
 } // namespace
@@ -135,6 +143,13 @@ const char* solution_misfit(const Config& config, const HopperLaunch& launch, co
     }
     if (config.gated != gemm.gated || config.grouped != needs_grouped_kernel(gemm, *math)) {
         return "it is for another kind of problem: plain, grouped or gated";
+    }
+    const bool whole_blocks = !gemm.a_blocks.present() || i64{1} << gemm.a_blocks.row_shift >= config.tile_n;
+    if (config.turned && (gemm.grouping != Grouping::none || gemm.bias_use == Bias::gradient_d || !whole_blocks)) {
+        return "it takes neither groups nor a bias gradient of D, and needs one scale for each tile of A";
+    }
+    if (config.relay > 1 && gemm.invariant) {
+        return "its warpgroups split K, which batch invariance forbids";
     }
     if (config.converts && config.math != Math::f32 && !rewrites_inputs(config, gemm)) {
         return "the inputs need no converting";

@@ -83,6 +83,8 @@ Gemm ReduceSplits::into_partials(const Gemm& gemm, void* partials) {
     product.unit_limit = gemm.unit_limit;
     product.a = gemm.a;
     product.b = gemm.b;
+    product.a_blocks = gemm.a_blocks;
+    product.b_blocks = gemm.b_blocks;
     product.sum_type = product.epilogue_type = product.scale_type = gemm.sum_type;
     product.d = {partials, 1, ld(gemm), ld(gemm) * gemm.n, gemm.sum_type, false};
     const auto set_alpha = [&](auto one) { std::memcpy(product.alpha.bytes, &one, sizeof one); };
