@@ -73,11 +73,6 @@ struct Config {
         return teams == 1 && !gated && (!grouped || has_scales());
     }
 
-    /// The last tile of a group of columns is multiplied only as far as it reaches, in multiples of this.
-    [[nodiscard]] TESSELT_FN constexpr int width_step() const {
-        return math == Math::b16 && grouped && tile_n >= 128 ? tile_n / 4 : tile_n;
-    }
-
     /// wgmma transposes only 16-bit operands, and a 32-bit A passes through registers.
     [[nodiscard]] TESSELT_FN constexpr bool must_be_k_major(bool is_b) const {
         return element_bytes() == 1 || (element_bytes() == 4 && is_b) || math == Math::weights;

@@ -61,7 +61,6 @@ TESSELT_FN void set_up(const Block& block, u32 warp) {
 template <class T> TESSELT_FN void run_multiplier(const Block& block) {
     const u32 warpgroup = ptx::uniform(ptx::opaque(thread_index()) / group_threads);
     Multiplier multiplier(block, warpgroup);
-    ptx::wait_for_cluster();
     if (block.args.reads_early) {
         wait_for_previous_kernel();
     }
@@ -73,18 +72,19 @@ template <class T> TESSELT_FN void run_multiplier(const Block& block) {
     Sums sums;
     block.for_each_tile(
         [&](const Tile& tile, bool follows) __attribute__((always_inline)) {
+            const u32 steps = tile.steps.end - tile.steps.begin;
             if (finishes) {
                 finisher.prepare(tile);
             }
             if (teams > 1 && !first) {
-                multiplier.wait_for_turn(tile.steps.end - tile.steps.begin);
+                multiplier.wait_for_turn(steps);
             }
-            multiplier.run(sums, tile, follows);
+            wait_for_previous_kernel();
+            multiplier.run(sums, steps, follows);
             if constexpr (relay > 1) {
                 end_relay(block, warpgroup, sums, first, follows);
             }
             if (finishes) {
-                wait_for_previous_kernel();
                 finisher.finish(tile, sums, multiplier, follows);
             }
             first = false;
@@ -106,6 +106,7 @@ TESSELT_FN void run(const Arguments& args) {
         }
     }
     if (warpgroup < multipliers) {
+        ptx::wait_for_cluster(); // First, because claiming registers spins, which slows any other block on the SM.
         if constexpr (trades_registers) {
             ptx::claim_registers<multiplier_registers>();
         }

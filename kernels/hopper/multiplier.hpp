@@ -27,9 +27,7 @@ public:
     }
 
     /// Sums one or more steps. If another team's tile `follows`, that team's turn comes once the last step is queued.
-    TESSELT_FN void run(Sums& sums, const Tile& tile, bool follows) {
-        const u32 steps = tile.steps.end - tile.steps.begin;
-        columns_ = tile.columns_end - tile.column;
+    TESSELT_FN void run(Sums& sums, u32 steps, bool follows) {
         follows_ = follows;
         const Gemm& gemm = args_.gemm;
         if constexpr (math == Math::b16) {
@@ -80,22 +78,13 @@ private:
     template <Type type, class S> TESSELT_FN void run_16_bit(S& sums, u32 steps) {
         const bool a_k_major = args_.gemm.a.k_major;
         if (gated || args_.gemm.b.k_major) {
-            a_k_major ? run_narrowest<type, true>(sums, steps) : run_narrowest<type, false>(sums, steps);
+            a_k_major ? accumulate<type, type, true, true>(sums, steps)
+                      : accumulate<type, type, false, true>(sums, steps);
         } else if (a_k_major && !grouped) {
             accumulate<type, type, true, false>(sums, steps);
         } else {
             accumulate<type, type, false, false>(sums, steps);
         }
-    }
-
-    template <Type type, bool a_k_major, int width = config.width_step(), class S>
-    TESSELT_FN void run_narrowest(S& sums, u32 steps) {
-        if constexpr (width < tile_n) {
-            if (columns_ > width) {
-                return run_narrowest<type, a_k_major, width + config.width_step()>(sums, steps);
-            }
-        }
-        accumulate<type, type, a_k_major, true, width>(sums, steps);
     }
 
     template <Type type, class S> TESSELT_FN void run_weights(S& sums, u32 steps) {
@@ -128,13 +117,13 @@ private:
     }
 
     /// Starts one step of 64 rows.
-    template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, int width = tile_n, class T>
+    template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, class T>
     TESSELT_FN void multiply_block(T* sums, u32 stage, int block, bool add) const {
         const ptx::Descriptor<line_bytes, block_bytes> a(stage + first_row_ * line_bytes);
         const ptx::Descriptor<line_bytes, block_bytes> b(stage + args_.b.offset);
         TESSELT_UNROLL
         for (u32 k = 0; k < 4; ++k) {
-            ptx::wgmma<width, a_type, b_type, a_k_major, b_k_major>(
+            ptx::wgmma<a_type, b_type, a_k_major, b_k_major>(
                 sums, a.at(block * block_pitch * line_bytes + k * (a_k_major ? 32 : 16 * line_bytes)),
                 b.at(k * (b_k_major ? 32 : 16 * line_bytes)), add || k > 0);
         }
@@ -142,7 +131,7 @@ private:
 
     /// The sums stay in the tensor cores, and one step is queued behind the one that runs. A converter is the slower
     /// side, though, and is better served by getting each stage back before the next one is ready.
-    template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, int width = tile_n, class S>
+    template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, class S>
     TESSELT_FN void accumulate(S& sums, u32 steps) {
         constexpr bool queues = !converts;
         u32 previous = 0;
@@ -153,8 +142,7 @@ private:
             ptx::wgmma_fence();
             TESSELT_UNROLL
             for (int block = 0; block < row_blocks; ++block) {
-                multiply_block<a_type, b_type, a_k_major, b_k_major, width>(sums[block], block_.stage(at_), block,
-                                                                            step > 0);
+                multiply_block<a_type, b_type, a_k_major, b_k_major>(sums[block], block_.stage(at_), block, step > 0);
             }
             ptx::wgmma_commit();
             ptx::wgmma_wait<queues ? 1 : 0>();
@@ -188,8 +176,7 @@ private:
                 ptx::wgmma_fence();
                 TESSELT_UNROLL
                 for (u32 k = 0; k < 4; ++k) {
-                    ptx::wgmma_from_registers<tile_n, Type::f32>(sums[block], a + 4 * k, b.at(32 * k),
-                                                                 step > 0 || k > 0);
+                    ptx::wgmma_from_registers<Type::f32>(sums[block], a + 4 * k, b.at(32 * k), step > 0 || k > 0);
                 }
                 ptx::wgmma_commit();
             }
@@ -200,51 +187,17 @@ private:
         drain(sums, 0, false);
     }
 
-    /// Weights are expanded a run at a time into a ring of registers, while wgmma multiplies the run before.
-    /// None stays queued from step to step, or ptxas would set its registers aside for the whole kernel.
     template <Type weight, Type type, int line_k, class S> TESSELT_FN void expand(S& sums, u32 steps) {
-        using Run = WeightRun<weight, type, line_k>;
-        constexpr int runs = tile_k / run_k * row_blocks;
-        constexpr int ahead = 2;
-        constexpr int ring = 2;
-        const typename Run::Origins origins(args_, first_row_);
-        u32 a[ring][Run::registers];
+        const WeightStep<weight, type, line_k> multiply(args_, first_row_);
         clear(sums);
-        u32 step = 0;
         TESSELT_ROLLED
-        do {
-            if (relay > 1 && at_.stage % relay != team_) { // There is a multiple of `relay` stages.
-                continue;
+        for (u32 step = 0; step < steps; ++step, at_.advance(args_.stages)) {
+            if (relay == 1 || at_.stage % relay == team_) { // There is a multiple of `relay` stages.
+                ptx::wait(block_.full(at_.stage), at_.phase);
+                multiply(block_.stage(at_), sums);
+                release(at_.stage);
             }
-            ptx::wait(block_.full(at_.stage), at_.phase);
-            const u32 stage = block_.stage(at_);
-            const ptx::Descriptor<line_bytes> b(stage + args_.b.offset);
-            Run loaded[ahead];
-            typename Run::Factors factors[row_blocks][2];
-            const auto load = [&](int i) {
-                loaded[i % ahead].load(origins, stage, i % row_blocks * block_pitch, i / row_blocks);
-            };
-            for_each_element<ahead>(load);
-            TESSELT_UNROLL
-            for (int i = 0; i < runs; ++i) {
-                const int run = i / row_blocks;
-                loaded[i % ahead].expand(run, factors[i % row_blocks], a[i % ring]);
-                if (i + ahead < runs) {
-                    load(i + ahead);
-                }
-                ptx::pin(a[i % ring]);
-                ptx::wgmma_fence();
-                TESSELT_UNROLL
-                for (int half = 0; half < 2; ++half) {
-                    ptx::wgmma_from_registers<tile_n, type>(
-                        sums[i % row_blocks], a[i % ring] + 4 * half,
-                        b.at(run / 2 * tile_n * line_bytes + run % 2 * 64 + 32 * half), true);
-                }
-                ptx::wgmma_commit();
-                i + 1 < runs ? ptx::wgmma_wait<ring - 1>() : ptx::wgmma_wait<0>();
-            }
-            release(at_.stage);
-        } while (at_.advance(args_.stages), ++step < steps);
+        }
         drain(sums, 0, false);
     }
 
@@ -273,7 +226,8 @@ private:
             TESSELT_UNROLL
             for (int block = 0; block < row_blocks; ++block) {
                 float part[tile_n / 2];
-                Promotion promotion(args_, block_.stage(at_), first_row_ + block * block_pitch);
+
+                const Promotion promotion(args_, block_.stage(at_), first_row_ + block * block_pitch);
                 start(part, block_.stage(at_), block);
                 ptx::wgmma_commit();
 
@@ -305,7 +259,7 @@ private:
             for (int i = 0; i < 12; ++i) {
                 const int b_part = terms[i / 2][1];
                 const u64 b = b_part == 2 ? low.at(32 * (i % 2)) : upper.at(64 * b_part + 32 * (i % 2));
-                ptx::wgmma_from_registers<tile_n, Type::bf16>(part, a.parts[terms[i / 2][0]][i % 2], b, i > 0);
+                ptx::wgmma_from_registers<Type::bf16>(part, a.parts[terms[i / 2][0]][i % 2], b, i > 0);
             }
         });
     }
@@ -333,7 +287,6 @@ private:
     u32 releases_;
     Cursor at_;
 
-    i32 columns_ = 0; ///< From the tile to the end of its group.
     bool follows_ = false;
 };
 

@@ -1,8 +1,8 @@
-// wgmma for the few widths N that a kernel uses.
+// wgmma for the one width N that a kernel uses.
 //
-// An asm statement must spell out its N / 2 accumulators, so the generator defines WGMMA_WIDTHS(X, ...). For each width
-// it calls X with N; the accumulators' operand numbers; a macro that gives those operands, from a constraint and an
-// array; the numbers of the six operands that follow them; and its own further arguments.
+// An asm statement must spell out its N / 2 accumulators, so the generator defines: WGMMA_N, the width as a string;
+// WGMMA_SUMS, their operand numbers; WGMMA_OPERANDS(C, d), the operands with the constraint C; and WGMMA_0 to WGMMA_5,
+// the numbers of the operands that follow them.
 #pragma once
 
 #include "kernels/common/numbers.hpp"
@@ -40,59 +40,45 @@ template <u32 line_bytes, u32 slab_bytes = 0> struct Descriptor {
     }
 };
 
-#define TESSELT_WGMMA_OF(N, SUMS, OPERANDS, P0, P1, P2, P3, P4, P5, FORM, TAIL, CONSTRAINT)                            \
-    if constexpr (width == N) {                                                                                        \
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, " P2 ", 0; wgmma.mma_async.sync.aligned.m64n" #N FORM " " SUMS    \
-                     ", " P0 ", " P1 ", p" TAIL(P3, P4) "; }"                                                          \
-                     : OPERANDS(CONSTRAINT, sums)                                                                      \
-                     : "l"(a), "l"(b), "r"(static_cast<u32>(accumulate)), "n"(a_k_major ? 0 : 1),                      \
-                       "n"(b_k_major ? 0 : 1));                                                                        \
-    }
-#define TESSELT_WGMMA(FORM, TAIL, CONSTRAINT) WGMMA_WIDTHS(TESSELT_WGMMA_OF, FORM, TAIL, CONSTRAINT)
-#define TESSELT_NOTHING(A, B) ""
-#define TESSELT_SIGNS(A, B) ", 1, 1"
-#define TESSELT_SIGNS_AND_MAJORS(A, B) ", 1, 1, " A ", " B
+#define TESSELT_WGMMA(FORM, TAIL, CONSTRAINT)                                                                          \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, " WGMMA_2 ", 0; wgmma.mma_async.sync.aligned.m64n" WGMMA_N FORM       \
+                 " " WGMMA_SUMS ", " WGMMA_0 ", " WGMMA_1 ", p" TAIL "; }"                                             \
+                 : WGMMA_OPERANDS(CONSTRAINT, sums)                                                                    \
+                 : "l"(a), "l"(b), "r"(static_cast<u32>(accumulate)), "n"(a_k_major ? 0 : 1), "n"(b_k_major ? 0 : 1))
 
 /// Multiplies 32 bytes of k. f32 operands are read as TF32, and only 16-bit operands may be other than K-major.
-template <int width, Type a_type, Type b_type, bool a_k_major, bool b_k_major, class Sum>
+template <Type a_type, Type b_type, bool a_k_major, bool b_k_major, class Sum>
 TESSELT_FN void wgmma(Sum* sums, u64 a, u64 b, bool accumulate) {
     if constexpr (a_type == Type::f16) {
-        TESSELT_WGMMA("k16.f32.f16.f16", TESSELT_SIGNS_AND_MAJORS, "+f");
+        TESSELT_WGMMA("k16.f32.f16.f16", ", 1, 1, " WGMMA_3 ", " WGMMA_4, "+f");
     } else if constexpr (a_type == Type::bf16) {
-        TESSELT_WGMMA("k16.f32.bf16.bf16", TESSELT_SIGNS_AND_MAJORS, "+f");
+        TESSELT_WGMMA("k16.f32.bf16.bf16", ", 1, 1, " WGMMA_3 ", " WGMMA_4, "+f");
     } else if constexpr (a_type == Type::f32) {
-        TESSELT_WGMMA("k8.f32.tf32.tf32", TESSELT_SIGNS, "+f");
+        TESSELT_WGMMA("k8.f32.tf32.tf32", ", 1, 1", "+f");
     } else if constexpr (a_type == Type::i8) {
-        TESSELT_WGMMA("k32.s32.s8.s8", TESSELT_NOTHING, "+r");
+        TESSELT_WGMMA("k32.s32.s8.s8", "", "+r");
     } else if constexpr (a_type == Type::e4m3 && b_type == Type::e4m3) {
-        TESSELT_WGMMA("k32.f32.e4m3.e4m3", TESSELT_SIGNS, "+f");
+        TESSELT_WGMMA("k32.f32.e4m3.e4m3", ", 1, 1", "+f");
     } else if constexpr (a_type == Type::e4m3) {
-        TESSELT_WGMMA("k32.f32.e4m3.e5m2", TESSELT_SIGNS, "+f");
+        TESSELT_WGMMA("k32.f32.e4m3.e5m2", ", 1, 1", "+f");
     } else if constexpr (b_type == Type::e4m3) {
-        TESSELT_WGMMA("k32.f32.e5m2.e4m3", TESSELT_SIGNS, "+f");
+        TESSELT_WGMMA("k32.f32.e5m2.e4m3", ", 1, 1", "+f");
     } else {
-        TESSELT_WGMMA("k32.f32.e5m2.e5m2", TESSELT_SIGNS, "+f");
+        TESSELT_WGMMA("k32.f32.e5m2.e5m2", ", 1, 1", "+f");
     }
 }
 
-#undef TESSELT_NOTHING
-#undef TESSELT_SIGNS
-#undef TESSELT_SIGNS_AND_MAJORS
-#undef TESSELT_WGMMA_OF
 #undef TESSELT_WGMMA
 
-#define TESSELT_WGMMA_OF(N, SUMS, OPERANDS, P0, P1, P2, P3, P4, P5, FORM, TAIL)                                        \
-    if constexpr (width == N) {                                                                                        \
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, " P5 ", 0; wgmma.mma_async.sync.aligned.m64n" #N FORM " " SUMS    \
-                     ", {" P0 ", " P1 ", " P2 ", " P3 "}, " P4 ", p, 1, 1" TAIL "; }"                                  \
-                     : OPERANDS("+f", sums)                                                                            \
-                     : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(static_cast<u32>(accumulate)));         \
-    }
-#define TESSELT_WGMMA(FORM, TAIL) WGMMA_WIDTHS(TESSELT_WGMMA_OF, FORM, TAIL)
+#define TESSELT_WGMMA(FORM, TAIL)                                                                                      \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, " WGMMA_5 ", 0; wgmma.mma_async.sync.aligned.m64n" WGMMA_N FORM       \
+                 " " WGMMA_SUMS ", {" WGMMA_0 ", " WGMMA_1 ", " WGMMA_2 ", " WGMMA_3 "}, " WGMMA_4 ", p, 1, 1" TAIL    \
+                 "; }"                                                                                                 \
+                 : WGMMA_OPERANDS("+f", sums)                                                                          \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(static_cast<u32>(accumulate)))
 
 /// The same for f16, bf16 or TF32, with A in four registers.
-template <int width, Type type>
-TESSELT_FN void wgmma_from_registers(float* sums, const u32* a, u64 b, bool accumulate) {
+template <Type type> TESSELT_FN void wgmma_from_registers(float* sums, const u32* a, u64 b, bool accumulate) {
     if constexpr (type == Type::f16) {
         TESSELT_WGMMA("k16.f32.f16.f16", ", 0");
     } else if constexpr (type == Type::bf16) {
@@ -102,7 +88,6 @@ TESSELT_FN void wgmma_from_registers(float* sums, const u32* a, u64 b, bool accu
     }
 }
 
-#undef TESSELT_WGMMA_OF
 #undef TESSELT_WGMMA
 
 } // namespace tesselt::ptx

@@ -68,6 +68,15 @@ template <Type type> TESSELT_FN u32 multiply_pairs(u32 a, u32 b) {
     return a;
 }
 
+template <Type type> TESSELT_FN u32 multiply_add_pairs(u32 a, u32 b, u32 c) {
+    if constexpr (type == Type::f16) {
+        asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    } else {
+        asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    }
+    return a;
+}
+
 /// The two low bytes as a pair of f16.
 TESSELT_FN u32 widen_e4m3_pair(u32 bytes) {
     u32 pair;

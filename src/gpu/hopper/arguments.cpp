@@ -216,6 +216,7 @@ void fill_arguments(Arguments& arguments, const Driver& driver, const Config& co
             : Schedule::of(grid.tiles_m, grid.tiles_n, static_cast<u32>(gemm.batch), grid.splits, band);
     arguments.k_steps = Partition::of(grid.steps, grid.splits * launch.cluster_k);
     arguments.clusters = grid.clusters;
+
     arguments.tiles_n = static_cast<u32>(ceil_div(gemm.n, config.tile_n));
     static_cast<hopper::Memory&>(arguments) = memory;
     describe_cluster(arguments, launch);

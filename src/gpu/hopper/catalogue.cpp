@@ -10,24 +10,21 @@ namespace tesselt::gpu {
 namespace {
 
 /// See kernels/ptx/hopper_wgmma.hpp.
-std::string wgmma_macros(const hopper::Config& config) {
-    std::string text;
-    std::string calls;
-    for (int width = config.width_step(); width <= config.tile_n; width += config.width_step()) {
-        const int count = width / 2;
-        std::string numbers;
-        text += fmt::format("#define WGMMA_OPERANDS_{}(C, d) ", width);
-        for (int i = 0; i < count; ++i) {
-            numbers += fmt::format("{}%{}", i > 0 ? ", " : "", i);
-            text += fmt::format("C(d[{}]){}", i, i + 1 < count ? ", " : "\n");
-        }
-        calls += fmt::format(" X({0}, \"{{{1}}}\", WGMMA_OPERANDS_{0}, ", width, numbers);
-        for (int i = 0; i < 6; ++i) {
-            calls += fmt::format("\"%{}\", ", count + i);
-        }
-        calls += "__VA_ARGS__)";
+std::string wgmma_macros(int width) {
+    const int count = width / 2;
+    std::string numbers;
+    std::string operands;
+    for (int i = 0; i < count; ++i) {
+        numbers += fmt::format("{}%{}", i > 0 ? ", " : "", i);
+        operands += fmt::format("{}C(d[{}])", i > 0 ? ", " : "", i);
     }
-    return text + "#define WGMMA_WIDTHS(X, ...)" + calls + '\n';
+    std::string text =
+        fmt::format("#define WGMMA_N \"{}\"\n#define WGMMA_SUMS \"{{{}}}\"\n#define WGMMA_OPERANDS(C, d) {}\n", width,
+                    numbers, operands);
+    for (int i = 0; i < 6; ++i) {
+        text += fmt::format("#define WGMMA_{} \"%{}\"\n", i, count + i);
+    }
+    return text;
 }
 
 #if defined(TESSELT_BOUNDED_WAITS)
@@ -52,7 +49,7 @@ std::vector<KernelSource> sources_of(std::span<const hopper::Config> configs) {
         const std::string text =
             fmt::format(entry_point, static_cast<int>(config.math), config.tile_m, config.tile_n, config.groups,
                         config.teams, config.converts, config.grouped, config.gated, config.turned, config.relay, name);
-        sources.push_back({name, waits + wgmma_macros(config) + text, sizeof(hopper::Arguments), true});
+        sources.push_back({name, waits + wgmma_macros(config.tile_n) + text, sizeof(hopper::Arguments), true});
     }
     return sources;
 }

@@ -71,7 +71,6 @@ std::vector<Config> list_configs() {
     grouped(Math::b16).shared(128, {16, 64, 128, 256}).shared(256, {128});
     grouped(Math::f8_scaled).shared(64, {8, 16, 32, 64}).shared(128, {32, 64, 160});
     ConfigList(all, {.math = Math::f8_scaled, .grouped = true, .turned = true})
-        .shared(64, {128})
         .shared(128, {128})
         .shared(192, {128})
         .shared(256, {128});

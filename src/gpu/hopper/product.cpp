@@ -28,7 +28,7 @@ Fit lay_out_groups(const hopper::Config& config, const HopperLaunch& launch, con
     }
     grid.units = static_cast<u32>(most);
     if (columns) { // A group fills a tile at least. With several, it leaves a little of the last one empty.
-        constexpr double empty_share = 0.35;
+        constexpr double empty_share = 0.45;
         const auto groups = static_cast<double>(lesser(gemm.batch, gemm.n));
         const double tiles =
             std::hypot(static_cast<double>(gemm.n) / groups / (config.tile_n * launch.cluster_n) + empty_share, 0.8);
