@@ -165,10 +165,10 @@ struct SmallKernels {
     /// Register tiles, by vectors and by columns, less one. x is contiguous along the rows, and the tile's columns
     /// divide `cols`.
     SmallKernel outer[most_tile_vectors][most_cols];
-    SmallKernel dots[3]; ///< Of k-major x and y, 1, 2 or 4 rows at a time.
-    SmallKernel turn[5]; ///< The transpose of x, 1, 2, 4, 8 or 16 rows at a time.
+    SmallKernel dots[3];      ///< Of k-major x and y, 1, 2 or 4 rows at a time.
+    SmallKernel turn[5];      ///< The transpose of x, 1, 2, 4, 8 or 16 rows at a time.
     SmallKernel thin_turn[2]; ///< The same for many rows, and columns that fill a quarter or half of a vector.
-    SmallKernel pad;     ///< Copies x into whole vectors, for tiles that cannot mask their loads.
+    SmallKernel pad;          ///< Copies x into whole vectors, for tiles that cannot mask their loads.
 
     /// The most columns whose sums fit in the registers.
     static TESSELT_FN constexpr int cols_for(i64 vectors, int tile_vectors) {

@@ -74,9 +74,10 @@ private:
         const bool b_in_place = b_.has_words(gemm_.k) && (b_.k_major() || !packed);
         // A band that stays in L1 is cheaper to write.
         const bool close = !packed && lesser<double>(words_, config_.depth) * math_.panel_bytes() <= 32 * kib;
-        const double a_cost =
-            (a_in_place ? 0 : rearranging(m_, a_.k_major()) * (close ? 0.4 : 1)) + converting(a_, m_) + reading(gemm_.a, m_);
-        const double b_cost = b_in_place ? 0 : rearranging(n_, !b_.k_major()) + converting(b_, n_) + reading(gemm_.b, n_);
+        const double a_cost = (a_in_place ? 0 : rearranging(m_, a_.k_major()) * (close ? 0.4 : 1)) +
+                              converting(a_, m_) + reading(gemm_.a, m_);
+        const double b_cost =
+            b_in_place ? 0 : rearranging(n_, !b_.k_major()) + converting(b_, n_) + reading(gemm_.b, n_);
 
         // What is not packed has to be close together to stay in cache, and narrow bands pass over B and D often.
         const auto scattered = [&](const Input& input) {
@@ -118,7 +119,8 @@ private:
         pass += narrow ? 0 : converting(weights, lines);
         pass = greater(pass, reading(a_weights ? gemm_.a : gemm_.b, lines));
         const Factor& other = a_weights ? b_ : a_;
-        const double packing = rearranging(tokens, true) + converting(other, tokens) + reading(a_weights ? gemm_.b : gemm_.a, tokens);
+        const double packing =
+            rearranging(tokens, true) + converting(other, tokens) + reading(a_weights ? gemm_.b : gemm_.a, tokens);
         return block_cycles + call_cycles + pass * real(ceil_div(tokens, at_once)) +
                packing * real(ceil_div(lines, 4096)) + 1.5 * real(m_) * real(n_);
     }

@@ -124,7 +124,8 @@ private:
     /// Transposes `rows` lines of x.
     void add_turn(Place x, i64 x_ld, i64 row, i64 rows, i64 cols, i64 spare_ld) {
         const bool thin = 2 * rows > lanes_ && 2 * cols <= lanes_;
-        const SmallKernel kernel = thin ? kernels_.thin_turn[4 * cols > lanes_] : kernels_.turn[log_of_group(rows, lanes_)];
+        const SmallKernel kernel =
+            thin ? kernels_.thin_turn[4 * cols > lanes_] : kernels_.turn[log_of_group(rows, lanes_)];
         read(add(kernel, row, rows, 0, cols, spare_ld), x, x_ld);
     }
 

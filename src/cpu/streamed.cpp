@@ -306,7 +306,8 @@ const NarrowDotKernel* narrow_dots_for(const Arithmetic& math, const Factor& wei
     }
     // The kernels look each weight up for every few tokens, and scale each block's sums. A unit of bytes is 64 long.
     const int k_shift = blocks.present() ? blocks.k_shift : 62;
-    const bool whole_units = blocks.first_k % run_length == 0 && (k_shift >= 6 || is_sub_byte(input.type) || math.group == 1);
+    const bool whole_units =
+        blocks.first_k % run_length == 0 && (k_shift >= 6 || is_sub_byte(input.type) || math.group == 1);
     const i64 most_tokens = !blocks.present() ? 16 / math.group : k_shift >= 7 ? 32 : 16;
     return whole_units && tokens <= most_tokens ? kernels : nullptr;
 }

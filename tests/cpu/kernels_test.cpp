@@ -47,6 +47,14 @@ TEST_P(CpuKernels, AreRightOnRandomProblems) {
     }
 }
 
+TEST_P(CpuKernels, AreRightOnRandomGroupsGatesAndQuantisedInputs) {
+    for (std::uint64_t seed = 0; seed < 200 && !HasFailure(); ++seed) {
+        const Case source = tools::random_case(seed, {.size = 80, .batch = 3, .special = 100});
+        SCOPED_TRACE(seed);
+        expect_all_right(source);
+    }
+}
+
 TEST_P(CpuKernels, AreRightForEveryShapeOfRegisterTile) {
     for (const auto& [input, output] : arithmetic_types) {
         for (const i64 m : {1, 7, 13, 22, 32, 43, 64}) {
@@ -72,6 +80,21 @@ TEST_P(CpuKernels, AreRightOnSmallProblemsInEveryLayout) {
             source.beta = turn % 5 == 0 ? -1 : 0;
             expect_all_right(source);
         }
+    }
+}
+
+/// Which way the vectors run depends on how each side compares with their length.
+TEST_P(CpuKernels, AreRightOnSmallRealProblemsOfEveryProportion) {
+    std::minstd_rand random;
+    const auto up_to = [&](i64 most) { return static_cast<i64>(random()) % (most >> random() % 4) + 1; };
+    for (int turn = 0; turn < 800 && !HasFailure(); ++turn) {
+        const Type type = turn % 8 < 4 ? Type::f32 : Type::f64;
+        Case source = plain(type, type, up_to(80), up_to(80), up_to(128), turn % 2 == 0 ? Op::none : Op::transpose,
+                            turn % 4 < 2 ? Op::none : Op::transpose);
+        source.alpha = static_cast<double>(turn % 3 + 1);
+        source.beta = turn % 5 < 2 ? -2 : 0;
+        tools::Checker checker(testbed_, source);
+        EXPECT_EQ(checker.check(Choice{backend_->find("unpacked_k512").value()}, 1), "") << tools::flags_of(source);
     }
 }
 
@@ -124,6 +147,17 @@ TEST_P(CpuKernels, ReadNothingPastTheirInputs) {
                                       end - n * k * size_of(type),
                                       [](const std::vector<float>& d) { EXPECT_EQ(d.back(), 0); });
                 }
+            }
+        }
+    }
+    for (const Type type : {Type::u4, Type::e2m1, Type::e3m2, Type::i8}) {
+        for (const Type tokens : {Type::bf16, Type::f16}) {
+            for (const i64 n : {1, 40}) {
+                const i64 k = type == Type::u4 ? 96 : 36;
+                Problem problem = plain(tokens, Type::f32, 41, n, k, Op::transpose).problem;
+                problem.a.type = type;
+                for_each_solution(problem, memory + bytes - bytes_of(type, 41 * k), memory + bytes - 2 * n * k,
+                                  [](const std::vector<float>& d) { EXPECT_EQ(d.back(), 0); });
             }
         }
     }

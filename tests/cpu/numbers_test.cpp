@@ -33,20 +33,23 @@ TEST_P(CpuNumbers, Bf16KeepsSubnormalInputsAndProducts) {
     }
 }
 
-/// Each code, times 1.
+/// Each code times 1, plus 0 times 1 so that A has a layout.
 template <Type type> void expect_all_codes_decoded(EachInstructionSet& fixture) {
-    std::vector<Stored<type>> codes(1 << 8 * sizeof(Stored<type>));
-    for (std::size_t code = 0; code < codes.size(); ++code) {
-        codes[code] = static_cast<Stored<type>>(code);
-    }
-    const Stored<type> one = encode<type>(1.0F);
-    const Problem problem = plain(type, Type::f32, static_cast<i64>(codes.size()), 1, 1).problem;
-    fixture.for_each_solution(problem, codes.data(), &one, [&](const std::vector<float>& d) {
-        for (std::size_t code = 0; code < codes.size(); ++code) {
-            const auto value = decode<float, type>(codes[code]);
-            ASSERT_TRUE(std::isnan(value) ? std::isnan(d[code]) : d[code] == value) << code << " gave " << d[code];
+    constexpr i64 count = 1 << 8 * sizeof(Stored<type>);
+    const std::vector ones(2, encode<type>(1.0F));
+    for (const Op op : {Op::none, Op::transpose}) {
+        std::vector<Stored<type>> codes(2 * count);
+        for (i64 code = 0; code < count; ++code) {
+            codes[op == Op::none ? code : 2 * code] = static_cast<Stored<type>>(code);
         }
-    });
+        const Problem problem = plain(type, Type::f32, count, 1, 2, op).problem;
+        fixture.for_each_solution(problem, codes.data(), ones.data(), [&](const std::vector<float>& d) {
+            for (i64 code = 0; code < count; ++code) {
+                const auto value = decode<float, type>(static_cast<Stored<type>>(code));
+                ASSERT_TRUE(std::isnan(value) ? std::isnan(d[code]) : d[code] == value) << code << " gave " << d[code];
+            }
+        });
+    }
 }
 
 TEST_P(CpuNumbers, EveryCodeOfTheShortFormatsKeepsItsValue) {

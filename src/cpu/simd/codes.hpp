@@ -100,7 +100,8 @@ template <class Simd, Type type> TESSELT_FN Vector<float, Simd::bytes> load_wide
     if constexpr (type == Type::f16) {
         return Simd::from_f16(load<Halves>(from));
     } else if constexpr (type == Type::bf16) {
-        return bits_as<Floats>(bits_as<Vector<u32, Simd::bytes>>(Simd::extend(reinterpret_cast<const u16*>(from), i32{})) << 16);
+        return bits_as<Floats>(
+            bits_as<Vector<u32, Simd::bytes>>(Simd::extend(reinterpret_cast<const u16*>(from), i32{})) << 16);
     } else if constexpr (type == Type::i8) {
         return __builtin_convertvector(bits_as<Vector<i32, Simd::bytes>>(Simd::extend(bytes, i32{})), Floats);
     } else if constexpr (type == Type::e5m2) {

@@ -48,7 +48,8 @@ template <class Simd, class T> struct Runs {
     }
 
     template <Type type> static TESSELT_FN void decode_all(const char* __restrict from, T* __restrict to) {
-        if constexpr (same_type<T, float> && Simd::has_f16 && (type == Type::f16 || type == Type::e4m3 || type == Type::e5m2)) {
+        if constexpr (same_type<T, float> && Simd::has_f16 &&
+                      (type == Type::f16 || type == Type::e4m3 || type == Type::e5m2)) {
             TESSELT_UNROLLED
             for (int i = 0; i < length; i += Simd::bytes / 4) {
                 store(to + i, load_widened<Simd, type>(from + i * size_of(type)));

@@ -1,5 +1,5 @@
-// The inner-product kernel for a few tokens and weights that are narrower than the multiply-add takes. They go from their codes to the multiply-add
-// without leaving the registers, and a block's scale is applied once, to its sums.
+// The inner-product kernel for a few tokens and weights that are narrower than the multiply-add takes. They go from
+// their codes to the multiply-add without leaving the registers, and a block's scale is applied once, to its sums.
 #pragma once
 
 #include "cpu/simd/codes.hpp"
@@ -24,7 +24,9 @@ private:
     using Simd = typename Math::Simd;
     using Sums = typename Math::Sums;
     using Words = typename Math::Words;
-    static constexpr int lines = tokens == 1 || (Simd::bytes == 64 && tokens * Reader::vectors <= 4) ? 4 : Simd::bytes == 64 ? 3 : 2;
+    static constexpr int lines = tokens == 1 || (Simd::bytes == 64 && tokens * Reader::vectors <= 4) ? 4
+                                 : Simd::bytes == 64                                                 ? 3
+                                                                                                     : 2;
     static constexpr i64 element_bytes = sizeof(typename Math::Element);
     // Shorter units are prefetched a block at a time.
     static constexpr bool fills_cache_line = Reader::bytes == cache_line;
@@ -119,8 +121,8 @@ private:
         for (int i = 0; i < lines * tokens; ++i) {
             auto* to = reinterpret_cast<float*>(call.sums.data + i % tokens * call.sums.ld) + first + i / tokens;
             if (first + i / tokens < call.lines) {
-*to += sums_[i / Math::lanes][i % Math::lanes];
-}
+                *to += sums_[i / Math::lanes][i % Math::lanes];
+            }
         }
     }
 

@@ -40,7 +40,8 @@ public:
     }
 
     /// With fewer `cols` than lanes, there must be no more than that, and the shuffles for the others are saved.
-    template <int rows, int cols = lanes> static void turn(const SmallStep& given, const char* x, const char* /*y*/, const char* c, char* out,
+    template <int rows, int cols = lanes>
+    static void turn(const SmallStep& given, const char* x, const char* /*y*/, const char* c, char* out,
                      const Scalars& scalars) {
         const SmallStep step = given;
         for (i64 row = 0; row < step.rows; row += rows) {
@@ -105,7 +106,7 @@ private:
             if constexpr (Simd::has_masks && turns < rows && rows * size <= 32) {
                 Simd::template store_masked_piece<rows * size>(out_.data, values, bytes_);
             } else {
-            store_first<Simd>(out_.data, values, bytes_);
+                store_first<Simd>(out_.data, values, bytes_);
             }
             out_.data += out_.ld;
             if constexpr (j + 1 < cols) {

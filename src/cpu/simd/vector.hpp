@@ -165,15 +165,17 @@ template <int parity, int span> struct UnzipSpans {
 };
 
 /// `sum_lanes` of whole vectors, with cheaper shuffles: first those within 16 bytes, and then those that move 16 bytes.
-template <class Lane, int added = 1, class V, int size, int count = size> TESSELT_FN void sum_vectors(V (&values)[size]) {
+template <class Lane, int added = 1, class V, int size, int count = size>
+TESSELT_FN void sum_vectors(V (&values)[size]) {
     if constexpr (added < lanes_of<V>) {
         constexpr int span = 16 / sizeof(Lane);
         TESSELT_UNROLLED
         for (int i = 0; i < count; i += 2) {
             const V a = values[i];
             const V b = values[lesser(i + 1, count - 1)];
-            values[i / 2] = added < span ? shuffle<Lane, UnzipWithin<0, span>>(a, b) + shuffle<Lane, UnzipWithin<1, span>>(a, b)
-                                         : shuffle<Lane, UnzipSpans<0, span>>(a, b) + shuffle<Lane, UnzipSpans<1, span>>(a, b);
+            values[i / 2] = added < span
+                                ? shuffle<Lane, UnzipWithin<0, span>>(a, b) + shuffle<Lane, UnzipWithin<1, span>>(a, b)
+                                : shuffle<Lane, UnzipSpans<0, span>>(a, b) + shuffle<Lane, UnzipSpans<1, span>>(a, b);
         }
         sum_vectors<Lane, 2 * added, V, size, (count + 1) / 2>(values);
     }
