@@ -6,7 +6,8 @@
 #include <span>
 #include <utility>
 
-#if defined(__x86_64__)
+// The loader picks a clone before ThreadSanitizer has started, in code that it instruments.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define TESSELT_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define TESSELT_WIDEST_VECTORS
