@@ -16,71 +16,90 @@ using hopper::line_bytes;
 using hopper::Math;
 
 // The tensor cores. A unit is one row by one column of a tile, for one step.
-constexpr float unit_us = 1.27e-5F;
+constexpr float unit_us = 1.24e-5F;
 constexpr float promoted_factor = 1.08F;
-constexpr float split_f32_factor = 4.22F;
-constexpr float full_load_slowdown = 0.0412F;
+constexpr float split_f32_factor = 4.32F;
+constexpr float full_load_slowdown = 0.025F;
 
 // One block's steps, however idle the rest of the GPU is.
-constexpr float least_step_us = 0.0984F;
-constexpr float unqueued_step_us = 0.0874F;
-constexpr float split_f32_step_us = 0.399F;
-constexpr float load_latency_us = 0.481F;
-constexpr float multicast_latency_us = 0.0362F;
-constexpr float arriving_line_us = 8.04e-5F;
-constexpr float padded_slab_us = 0.014F;
-constexpr float padded_line_us = 0.000923F;
+constexpr float least_step_us = 0.0961F;
+constexpr float unqueued_step_us = 0.0836F;
+constexpr float split_f32_step_us = 0.387F;
+constexpr float load_latency_us = 0.475F;
+constexpr float multicast_latency_us = 0.0363F;
+constexpr float arriving_line_us = 9.09e-5F;
+constexpr float padded_slab_us = 0.00811F;
+constexpr float padded_line_us = 0.000632F;
+
+// The power limit. Each is the share of a resource's time that its energy takes, however many SMs are idle.
+constexpr float tensor_power = 0.679F;
+constexpr float operand_line_power_us = 0.000132F;
+constexpr float l2_power = 0.055F;
+constexpr float memory_power = 0.169F;
+
+// Block scales.
+constexpr float scaled_factor = 1.27F;
+constexpr float column_scale_us = 0.000583F;
+constexpr float lone_scale_us = 0.000695F;
+constexpr float scales_start_us = 0.97F;
 
 // Expanding weights, for each of them: in a whole SM, and in one warpgroup.
-constexpr float expanded_us = 1.1e-5F;
-constexpr float lone_expanded_us = 2.4e-5F;
+constexpr float expanded_us = 1.2e-5F;
+constexpr float lone_expanded_us = 1.89e-5F;
+constexpr float deferred_factor = 0.831F;
+constexpr float short_block_factor = 1.2F;
+constexpr float wide_code_factor = 1.49F;
+constexpr float expanding_overlap = 0.341F;
+
+// Blocks that share a group's weights drift apart when clusters hold them up, and L2 then misses.
+constexpr float grouped_cluster_us = 0.00785F;
 
 // The converter.
-constexpr float converter_step_us = 0.191F;
-constexpr float gathered_line_us = 0.000664F;
-constexpr float transposed_line_us = 0.000449F;
-constexpr float converter_contention = 2.25F;
+constexpr float converter_step_us = 0.189F;
+constexpr float gathered_line_us = 0.000977F;
+constexpr float transposed_line_us = 0.000404F;
+constexpr float converter_contention = 2.83F;
 
 // L2, for each line that a cluster asks for. One that straddles two cache lines takes longer.
-constexpr float l2_line_us = 1.38e-5F;
-constexpr float hot_line_us = 4.06e-5F; ///< For a request to a cache line that every cluster wants at once.
-constexpr float merging_share = 0.0677F;
-constexpr float straddled_merging_share = 0.0135F;
+constexpr float l2_line_us = 1.32e-5F;
+constexpr float hot_line_us = 3.53e-5F; ///< For a request to a cache line that every cluster wants at once.
+constexpr float merging_share = 0.0819F;
+constexpr float straddled_merging_share = 0.0212F;
 constexpr float split_sector_factor = 1.81F;
-constexpr float straddling_factor = 1.07F;
-constexpr float gathered_factor = 3.51F;
-constexpr float idle_port_share = 0.128F;
-constexpr float memory_efficiency = 1.07F;
-constexpr float thin_strip_loss = 0.0243F; ///< When a block reads one line from each page of A.
-constexpr float write_factor = 1.11F;
+constexpr float straddling_factor = 1.11F;
+constexpr float gathered_factor = 2.73F;
+constexpr float idle_port_share = 0.154F;
+constexpr float memory_efficiency = 1.11F;
+constexpr float thin_strip_loss = 0.0232F; ///< When a block reads one line from each page of A.
+constexpr float write_factor = 1.17F;
 
 // No resource is free even when another is the limit.
-constexpr float tensor_drag = 0.257F;
-constexpr float l2_drag = 0.24F;
-constexpr float arrival_drag = 1.09F;
+constexpr float tensor_drag = 0.271F;
+constexpr float l2_drag = 0.27F;
+constexpr float arrival_drag = 1.17F;
 
 // The epilogue, for each chunk of one warpgroup.
-constexpr float tile_us = 0.378F;
-constexpr float in_place_chunk_us = 0.0401F;
-constexpr float idle_chunk_us = 0.162F;
-constexpr float rolled_chunk_us = 0.172F;
-constexpr float unaligned_chunk_us = 0.143F;
-constexpr float smooth_chunk_us = 0.236F;
-constexpr float gradient_chunk_us = 0.39F;
-constexpr float stored_byte_us = 0.0336F;
+constexpr float tile_us = 0.432F;
+constexpr float in_place_chunk_us = 0.04F;
+constexpr float idle_chunk_us = 0.155F;
+constexpr float rolled_chunk_us = 0.167F;
+constexpr float unaligned_chunk_us = 0.239F;
+constexpr float smooth_chunk_us = 0.251F;
+constexpr float gradient_chunk_us = 0.738F;
+constexpr float stored_byte_us = 0.0338F;
 constexpr float unaligned_words_factor = 1.67F;
-constexpr float neighbour_cover = 0.988F;
+constexpr float neighbour_cover = 0.78F;
 
 // Once a launch.
-constexpr float launch_us = 1.22F;
-constexpr float crowded_start_us = 0.321F;
-constexpr float straggler_us = 0.454F;    ///< A few late blocks, in a launch with too few to hide them.
-constexpr float lopsided_share = 0.0167F; ///< Two launches of large clusters that nearly fit each take half the GPCs.
-constexpr float busy_start_us = 0.345F;
-constexpr float shared_sm_risk = 0.128F;
-constexpr float exchange_latency_us = 0.0369F;
-constexpr float exchanged_chunk_us = 0.255F;
-constexpr float relaunch_us = 1.42F;
+constexpr float launch_us = 1.16F;
+constexpr float crowded_start_us = 0.354F;
+constexpr float straggler_us = 0.446F;    ///< A few late blocks, in a launch with too few to hide them.
+constexpr float lopsided_share = 0.0108F; ///< Two launches of large clusters that nearly fit each take half the GPCs.
+constexpr float busy_start_us = 0.396F;
+constexpr float shared_sm_risk = 0.0487F;
+constexpr float exchange_latency_us = 0.0357F;
+constexpr float exchanged_chunk_us = 0.258F;
+constexpr float relaunch_us = 1.2F;
 
 /// A maximum with rounded corners, since two resources that are both near their limits delay each other.
 template <class... Times> float slowest(Times... times) {
@@ -162,27 +181,40 @@ float epilogue_us(const Config& config, const HopperLaunch& launch, const Gemm& 
     return tile_us + own_us + idle_us + exchange_us(config, launch);
 }
 
-float multiply_us(const Config& config) {
+/// How much longer than 4-bit integers with long blocks these weights take to expand.
+float expansion_factor(const Config& config, const Gemm& gemm) {
+    if (gemm.a.type != Type::u4) {
+        return wide_code_factor;
+    }
+    return has_short_blocks(gemm) ? short_block_factor : config.relay > 1 ? deferred_factor : 1;
+}
+
+float multiply_us(const Config& config, float expansion = 1) {
     if (config.math == Math::weights) {
-        return config.a_rows() * config.tile_k() * slowest(expanded_us, config.tile_n * unit_us * promoted_factor / 64);
+        const float multiply = config.tile_n * unit_us / 64;
+        const float expand = expanded_us * expansion;
+        return config.a_rows() * config.tile_k() * (multiply + expand - expanding_overlap * std::min(multiply, expand));
     }
     // A wgmma narrower than 64 waits for shared memory to deliver A.
     const float width = std::max<float>(config.tile_n, 32 + config.tile_n / 2.0F);
-    return config.a_rows() * width * unit_us *
-           (config.math == Math::f32 ? split_f32_factor
-            : config.promotes_fp8()  ? promoted_factor
-                                     : 1);
+    const float plain = config.a_rows() * width * unit_us;
+    switch (config.math) {
+    case Math::f32: return plain * split_f32_factor;
+    case Math::f8: return plain * promoted_factor;
+    case Math::f8_scaled: return plain * scaled_factor + (config.turned ? 0 : column_scale_us * config.tile_n * config.a_rows() / 64);
+    default: return plain;
+    }
 }
 
 /// A step of a block that has the SM to itself, with `multiply` of work for the tensor cores.
-float lone_step_us(const Config& config, float multiply, bool unqueued) {
+float lone_step_us(const Config& config, float multiply, bool unqueued, float expansion = 1) {
     const float own = multiply / config.groups;
-    if (config.math == Math::weights) {
-        return lone_expanded_us * config.a_rows() / config.multipliers() * config.tile_k();
+    switch (config.math) {
+    case Math::f32: return split_f32_step_us + own;
+    case Math::weights: return lone_expanded_us * expansion * config.a_rows() / config.multipliers() * config.tile_k();
+    case Math::f8_scaled: return unqueued_step_us + own + (config.turned ? 0 : lone_scale_us * config.tile_n);
+    default: return unqueued || config.converts || config.math == Math::f8 ? unqueued_step_us + own : least_step_us;
     }
-    return config.math == Math::f32                               ? split_f32_step_us + own
-           : unqueued || config.converts || config.promotes_fp8() ? unqueued_step_us + own
-                                                                  : least_step_us;
 }
 
 float memory_us(const Gemm& gemm, const Hardware& hardware) {
@@ -227,13 +259,14 @@ double estimate_us(const Config& config, const HopperLaunch& launch, const Gemm&
     const float waves = grid.waves;
     const float sm_tiles = launch.resident == 1
                                ? waves
-                               : std::ceil(static_cast<float>(grid.units) * size / gemm.unit_limit) + shared_sm_risk;
+                               : std::ceil(static_cast<float>(grid.units) * launch.resident / resident_clusters(launch, gemm, hardware)) + shared_sm_risk;
     const float steps = grid.unit_steps;
 
-    const float multiply = multiply_us(config);
+    const float expansion = config.math == Math::weights ? expansion_factor(config, gemm) : 1;
+    const float multiply = multiply_us(config, expansion);
     const float convert = a.converter_us + b.converter_us;
     const float tensor_step = multiply * (1 + full_load_slowdown * busy) + converter_contention * convert;
-    const float lone_step = lone_step_us(config, multiply, config.math == Math::tf32 && !gemm.a.k_major);
+    const float lone_step = lone_step_us(config, multiply, config.math == Math::tf32 && !gemm.a.k_major, expansion);
     const float latency = load_latency_us + (size > launch.cluster_k ? multicast_latency_us : 0);
     const float sm_steps = sm_tiles * steps;
     const float block_steps = waves * steps;
@@ -259,7 +292,11 @@ double estimate_us(const Config& config, const HopperLaunch& launch, const Gemm&
         !gemm.a.k_major && gemm.m > config.tile_m && config.tile_m * config.element_bytes() <= line_bytes;
     const float dram = memory_us(gemm, hardware) * (1 + (thin_strips ? thin_strip_loss : 0));
     const float drag = tensor_drag * sm_steps * tensor_step + l2_drag * l2 + arrival_drag * arrival + hot;
-    const float main = slowest(sm_steps * tensor_step + exposed, alternating, arrival,
+    const float mean_steps = static_cast<float>(grid.units) * size * steps / hardware.units;
+    const float operand_lines = config.a_rows() * (1 + config.tile_n / 64.0F);
+    const float power = mean_steps * (tensor_power * multiply + operand_line_power_us * operand_lines) + l2_power * l2 + memory_power * dram;
+    const float drift = gemm.grouping != Grouping::none && size > 1 ? grouped_cluster_us * sm_steps : 0;
+    const float main = drift + slowest(power,sm_steps * tensor_step + exposed, alternating, arrival,
                                block_steps * lone_step + (config.teams > 1 ? 0 : between),
                                std::max(block_steps / memory.stages - 1, 0.0F) * latency,
                                config.converts ? block_steps * (converter_step_us + convert) : 0, l2, dram);
@@ -269,7 +306,7 @@ double estimate_us(const Config& config, const HopperLaunch& launch, const Gemm&
     const float crowding =
         std::clamp(2 * resident_blocks / (hardware.resident_clusters[size] * size * sm_blocks) - 1, 0.0F, 1.0F);
     const float stragglers = crowding > 0 ? straggler_us * (1 - busy) + (busy <= 0.5F ? lopsided_share * dram : 0) : 0;
-    const float start = launch_us + crowded_start_us * crowding + stragglers + busy_start_us * busy;
+    const float start = launch_us + crowded_start_us * crowding + stragglers + busy_start_us * busy + (config.has_scales() ? scales_start_us : 0);
 
     return start + main + drag + finish;
 }

@@ -73,8 +73,7 @@ bool rounds_alike_in_place(const Gemm& gemm) {
 
 void place_scales(const Config& config, const Gemm& gemm, u32 offset, hopper::ScaleFeed (&feeds)[2]) {
     const bool weights = config.math == Math::weights;
-    const bool long_blocks = gemm.a.type == Type::u4 &&
-                             (!gemm.a_blocks.present() || i64{1} << gemm.a_blocks.k_shift >= hopper::long_block_k);
+    const bool long_blocks = gemm.a.type == Type::u4 && !has_short_blocks(gemm);
     const auto tile_k = static_cast<u32>(config.tile_k());
     const u32 line_k = weights && !long_blocks ? hopper::run_k : lesser<u32>(tile_k, hopper::long_block_k);
     const auto place = [&](hopper::ScaleFeed& feed, int rows, u8 word_shift) {

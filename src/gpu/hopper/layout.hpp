@@ -62,6 +62,8 @@ inline i64 typical_columns(const Gemm& gemm) {
     return gemm.grouping == Grouping::columns ? ceil_div(gemm.n, gemm.batch) : gemm.n;
 }
 
+inline bool has_short_blocks(const Gemm& gemm) { return gemm.a_blocks.present() && i64{1} << gemm.a_blocks.k_shift < hopper::long_block_k; }
+
 /// The places in a stage of the two `hopper::ScaleFeed`s, which begin at `offset`.
 void place_scales(const hopper::Config& config, const Gemm& gemm, u32 offset, hopper::ScaleFeed (&feeds)[2]);
 
