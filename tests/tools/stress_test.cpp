@@ -64,6 +64,7 @@ public:
         const auto blocks = static_cast<u32>(hardware.units / 2);
         const i64 threads = i64{blocks} * Job<Hold>::block_threads;
         control_.set(state(), 0, sizeof(Hold::State));
+        control_.set(&state()->released, 0, 1); // Whatever the release needs is then loaded.
         control_.synchronize();
         runtime.launch({runtime.kernel(Hold::kernel), blocks, Job<Hold>::block_threads,
                         static_cast<u32>(hardware.shared_bytes_per_block)},

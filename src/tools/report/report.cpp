@@ -35,7 +35,8 @@ th, td { padding: 3px 8px; border-bottom: 1px solid #e4e7eb; text-align: left } 
 
 /// The hardware's floor for a problem of these types that is so large that only its rates count.
 std::pair<Case, double> huge_floor(const Testbed& testbed, const Problem& like, const Size& size) {
-    const Kind kind{like.a.type, like.b.type, like.d.type, like.round_a, like.round_b, like.precision};
+    const bool trans_a = true; // The narrowest types have no other layout.
+    const Kind kind{like.a.type, like.b.type, like.d.type, like.round_a, like.round_b, like.precision, trans_a};
     const Case source{.problem = problem_of(kind, size)};
     return {source, floor_us(testbed, source)};
 }
