@@ -56,7 +56,13 @@ TESSELT_FN u32 transposed_word(u32 operand, u32 row, u32 k) {
 }
 
 /// Barrier 0 is the whole block's.
-enum NamedBarrier : u32 { first_group_barrier = 1, first_turn_barrier = 4, converter_barrier = 6, team_barrier = 7 };
+enum NamedBarrier : u32 {
+    first_group_barrier = 1,
+    first_turn_barrier = 4,
+    converter_barrier = 6,
+    team_barrier = 7,
+    loader_barrier = 8
+};
 
 /// A position in the ring of stages.
 struct Cursor {

@@ -108,6 +108,8 @@ struct Config {
 
     /// Whether 16-bit results go through shared memory. Narrower tiles are quicker to store from registers.
     [[nodiscard]] TESSELT_FN constexpr bool stages_results() const { return tile_n >= most_chunk_columns; }
+    /// Whether it has a `NarrowExit`, which also follows a split of K.
+    [[nodiscard]] TESSELT_FN constexpr bool exits_narrowly() const { return !stages_results() && !gated; }
     /// Whether the unrolled epilogue writes 16-bit results too, and not only those as wide as the sums.
     [[nodiscard]] TESSELT_FN constexpr bool narrows_in_place() const {
         return stages_results() && element_bytes() < 4 && math != Math::i8;

@@ -6,6 +6,7 @@
 #include "kernels/hopper/in_place.hpp"
 #include "kernels/hopper/incoming.hpp"
 #include "kernels/hopper/multiplier.hpp"
+#include "kernels/hopper/narrow_exit.hpp"
 #include "kernels/hopper/split_f32.hpp"
 
 namespace tesselt::hopper {
@@ -40,7 +41,7 @@ public:
           exchange_(block, warpgroup) {}
 
     /// Starts the reads that `finish` will need, before the main loop hides them.
-    TESSELT_FN void prepare(const Tile& tile) const {
+    TESSELT_FN void prepare(const Tile& tile) {
         const bool prefetches = !turned && !block_.reads_matrix();
         if (prefetches && !(factors_.addend == T{})) {
             prefetch(gemm_.c, tile);
@@ -50,6 +51,12 @@ public:
         }
         if (args_.vectors_bytes > 0) {
             vectors_.template fetch<T>(tile.row + first_row_, tile.column, tile.batch);
+        }
+        if constexpr (exits_narrowly) {
+            if (args_.in_place) {
+                narrow_.prepare(gemm_, place_of(tile, 0), vectors_);
+                takes_narrow_ = ptx::opaque<u32>(factors_.product != 0 && factors_.addend == 0) != 0;
+            }
         }
     }
 
@@ -70,6 +77,16 @@ public:
         if (may_split && args_.cluster_k > 1) {
             exchange_.run(sums);
         }
+        if constexpr (exits_narrowly) {
+            if (takes_narrow_) {
+                if (block_.seat.k == 0) {
+                    Chunk chunk;
+                    take_chunk(sums, 0, chunk);
+                    narrow_.store(gemm_.d.type, factors_.product, chunk);
+                }
+                return;
+            }
+        }
         finish_by_recipe<0>(tile, sums);
     }
 
@@ -81,6 +98,8 @@ public:
     }
 
 private:
+    static constexpr bool exits_narrowly = config.exits_narrowly() && same_type<T, Sum>;
+
     /// Keeps the compiler from sharing bounds and addresses between passes, which would hold them in registers.
     static TESSELT_FN Tile opaque(Tile tile) {
         tile.row = ptx::opaque(tile.row);
@@ -278,10 +297,14 @@ private:
         }
     }
 
+    TESSELT_FN void take_chunk(const Sums& sums, u32 index, Chunk& chunk) const {
+        may_split&& args_.cluster_k > 1 ? exchange_.total(index, chunk) : select_chunk(sums, index, chunk);
+    }
+
     TESSELT_FN void fetch_chunk(const Tile& tile, const Sums& sums, u32 index, const ChunkPlace& place,
                                 T (&values)[chunk_values]) const {
         Chunk chunk;
-        may_split&& args_.cluster_k > 1 ? exchange_.total(index, chunk) : select_chunk(sums, index, chunk);
+        take_chunk(sums, index, chunk);
         for_each_element<chunk_values>([&](int v) { values[v] = static_cast<T>(chunk[v]); });
         if constexpr (math == Math::f32 && same_type<T, float>) {
             const u32 first_part = tile.split * args_.cluster_k;
@@ -315,6 +338,8 @@ private:
     Vectors vectors_;
     Outbox outbox_;
     Exchange exchange_;
+    NarrowExit narrow_;
+    bool takes_narrow_ = false;
     T amax_{};
 };
 

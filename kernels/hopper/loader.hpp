@@ -135,6 +135,9 @@ TESSELT_FN void load_tile(const Block& block, u32 side, const Tile& tile, Feeder
     for (u32 step = tile.steps.begin; step < tile.steps.end; ++step, at.advance(args.stages)) {
         const u32 stage = block.stage(at);
         ptx::wait(block.empty(at.stage), at.phase ^ 1);
+        if constexpr (math == Math::weights) { // B has more boxes, and would fall behind the later steps of A.
+            ptx::sync_threads(loader_barrier, 64);
+        }
         if (converts && feeder.multicasts()) {
             feeder.load<true>(stage, block.landed(at.stage), drives_tma(side));
         } else {

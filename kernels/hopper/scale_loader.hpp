@@ -52,20 +52,20 @@ private:
 template <int which> TESSELT_FN void run_scale_loader(const Block& block) {
     const Arguments& args = block.args;
     const ScaleFeed& feed = args.scale_feeds[which];
-    if (feed.data != nullptr && args.prefetch_steps > 0) {
-        const Tile tile = block.tile(ptx::cluster_index());
-        const ScaleWords<which> words(args, tile);
-        TESSELT_ROLLED
-        for (u32 step = tile.steps.begin; step < lesser(tile.steps.end, tile.steps.begin + args.prefetch_steps);
-             ++step) {
-            words.for_each(step, [](bool, u32, const char* address, bool) { ptx::prefetch_line(address); });
-        }
-    }
-    ptx::wait_for_cluster();
-    wait_for_previous_kernel();
     Cursor at;
+    bool waited = false;
     block.for_each_tile([&](const Tile& tile, bool) {
         const ScaleWords<which> words(args, tile);
+        if (!waited) { // They are few, so it pays to fetch as many as the stages will ask for at once.
+            const u32 ahead = feed.data != nullptr && args.prefetch_steps > 0 ? args.stages : 0;
+            TESSELT_ROLLED
+            for (u32 step = tile.steps.begin; step < lesser(tile.steps.end, tile.steps.begin + ahead); ++step) {
+                words.for_each(step, [](bool, u32, const char* address, bool) { ptx::prefetch_line(address); });
+            }
+            ptx::wait_for_cluster();
+            wait_for_previous_kernel();
+            waited = true;
+        }
         TESSELT_ROLLED
         for (u32 step = tile.steps.begin; step < tile.steps.end; ++step, at.advance(args.stages)) {
             const u32 stage = block.stage(at);
@@ -85,6 +85,9 @@ template <int which> TESSELT_FN void run_scale_loader(const Block& block) {
             }
         }
     });
+    if (!waited) {
+        ptx::wait_for_cluster();
+    }
     ptx::wait_for_copies();
 }
 

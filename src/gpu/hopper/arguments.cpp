@@ -119,7 +119,8 @@ void describe_epilogue(Arguments& arguments, const Driver& driver, const Config&
     const Gemm& gemm = arguments.gemm;
     const bool gradient = gemm.aux_use == Aux::gradient;
     const bool unstaged = is_staged(config, gemm.d.type) && arguments.d_exit == Exit::direct; // Only if turned.
-    arguments.in_place = launch.cluster_k == 1 && !unstaged && finishes_in_place(config, gemm);
+    arguments.in_place =
+        (launch.cluster_k == 1 || config.exits_narrowly()) && !unstaged && finishes_in_place(config, gemm);
     arguments.adds_in_place = arguments.in_place && gemm.c.data != nullptr && adds_in_place(config, gemm);
     arguments.reads_matrix =
         arguments.in_place && arguments.d_exit != Exit::direct && (gradient || arguments.adds_in_place);

@@ -156,7 +156,7 @@ float epilogue_us(const Config& config, const HopperLaunch& launch, const Gemm& 
     const bool partial = grid.splits > 1;
     const int size = partial ? 4 : size_of(gemm.d.type);
     const bool in_place =
-        launch.cluster_k == 1 && (partial ? config.stages_results() : finishes_in_place(config, gemm));
+        (launch.cluster_k == 1 || config.exits_narrowly()) && (partial || finishes_in_place(config, gemm));
     float work = in_place ? in_place_chunk_us : rolled_chunk_us;
     float stores = stored_byte_us * size * config.groups;
     if (!partial) {
@@ -201,7 +201,8 @@ float multiply_us(const Config& config, float expansion = 1) {
     switch (config.math) {
     case Math::f32: return plain * split_f32_factor;
     case Math::f8: return plain * promoted_factor;
-    case Math::f8_scaled: return plain * scaled_factor + (config.turned ? 0 : column_scale_us * config.tile_n * config.a_rows() / 64);
+    case Math::f8_scaled:
+        return plain * scaled_factor + (config.turned ? 0 : column_scale_us * config.tile_n * config.a_rows() / 64);
     default: return plain;
     }
 }
@@ -257,9 +258,11 @@ double estimate_us(const Config& config, const HopperLaunch& launch, const Gemm&
     const float resident_blocks = std::min(grid.clusters, resident_clusters(launch, gemm, hardware)) * size;
     const float busy = std::min(resident_blocks / hardware.units, 1.0F);
     const float waves = grid.waves;
-    const float sm_tiles = launch.resident == 1
-                               ? waves
-                               : std::ceil(static_cast<float>(grid.units) * launch.resident / resident_clusters(launch, gemm, hardware)) + shared_sm_risk;
+    const float sm_tiles =
+        launch.resident == 1
+            ? waves
+            : std::ceil(static_cast<float>(grid.units) * launch.resident / resident_clusters(launch, gemm, hardware)) +
+                  shared_sm_risk;
     const float steps = grid.unit_steps;
 
     const float expansion = config.math == Math::weights ? expansion_factor(config, gemm) : 1;
@@ -294,19 +297,21 @@ double estimate_us(const Config& config, const HopperLaunch& launch, const Gemm&
     const float drag = tensor_drag * sm_steps * tensor_step + l2_drag * l2 + arrival_drag * arrival + hot;
     const float mean_steps = static_cast<float>(grid.units) * size * steps / hardware.units;
     const float operand_lines = config.a_rows() * (1 + config.tile_n / 64.0F);
-    const float power = mean_steps * (tensor_power * multiply + operand_line_power_us * operand_lines) + l2_power * l2 + memory_power * dram;
+    const float power = mean_steps * (tensor_power * multiply + operand_line_power_us * operand_lines) + l2_power * l2 +
+                        memory_power * dram;
     const float drift = gemm.grouping != Grouping::none && size > 1 ? grouped_cluster_us * sm_steps : 0;
-    const float main = drift + slowest(power,sm_steps * tensor_step + exposed, alternating, arrival,
-                               block_steps * lone_step + (config.teams > 1 ? 0 : between),
-                               std::max(block_steps / memory.stages - 1, 0.0F) * latency,
-                               config.converts ? block_steps * (converter_step_us + convert) : 0, l2, dram);
+    const float main = drift + slowest(power, sm_steps * tensor_step + exposed, alternating, arrival,
+                                       block_steps * lone_step + (config.teams > 1 ? 0 : between),
+                                       std::max(block_steps / memory.stages - 1, 0.0F) * latency,
+                                       config.converts ? block_steps * (converter_step_us + convert) : 0, l2, dram);
 
     // The next launch starts early only if there is room for it beside this one.
     const int sm_blocks = std::min<int>(config.most_resident_blocks(), hardware.shared_bytes_per_block / memory.bytes);
     const float crowding =
         std::clamp(2 * resident_blocks / (hardware.resident_clusters[size] * size * sm_blocks) - 1, 0.0F, 1.0F);
     const float stragglers = crowding > 0 ? straggler_us * (1 - busy) + (busy <= 0.5F ? lopsided_share * dram : 0) : 0;
-    const float start = launch_us + crowded_start_us * crowding + stragglers + busy_start_us * busy + (config.has_scales() ? scales_start_us : 0);
+    const float start = launch_us + crowded_start_us * crowding + stragglers + busy_start_us * busy +
+                        (config.has_scales() ? scales_start_us : 0);
 
     return start + main + drag + finish;
 }

@@ -126,11 +126,16 @@ bool finishes_in_place(const Config& config, const Gemm& gemm) {
         gemm.bias_use == Bias::add ? gemm.bias.row != 0 : gemm.bias_use != Bias::gradient_d || gradient;
     const bool scales_fit = !gemm.alpha_vector.present() && gemm.scalars[aux_scalar] == nullptr &&
                             (!gemm.scale_b.present() || (config.narrows_in_place() && config.element_bytes() == 1));
-    if (!config.stages_results() || !bias_fits || !scales_fit || gemm.epilogue_type != gemm.sum_type ||
-        (gemm.invariant && !rounds_alike_in_place(gemm))) {
+    if ((!config.stages_results() && !config.exits_narrowly()) || !bias_fits || !scales_fit ||
+        gemm.epilogue_type != gemm.sum_type || (gemm.invariant && !rounds_alike_in_place(gemm))) {
         return false;
     }
     const bool quantises = gemm.amax != nullptr || gemm.scalars[d_scalar] != nullptr || size_of(gemm.d.type) == 1;
+    if (config.exits_narrowly()) {
+        const bool d_fits = gemm.d.type == gemm.sum_type || (size_of(gemm.d.type) == 2 && config.math != Math::i8);
+        return d_fits && !gemm.d.indirect && !quantises && !gemm.scale_a.present() &&
+               gemm.activation == Activation::none && gemm.aux_use == Aux::none;
+    }
     if (gemm.d.type == gemm.sum_type) {
         return !quantises && (gemm.gated || gemm.activation == Activation::none) && gemm.aux_use == Aux::none;
     }
@@ -145,7 +150,7 @@ bool finishes_in_place(const Config& config, const Gemm& gemm) {
 }
 
 bool adds_in_place(const Config& config, const Gemm& gemm) {
-    if (gemm.invariant || gemm.aux_use == Aux::gradient) {
+    if (gemm.invariant || gemm.aux_use == Aux::gradient || config.exits_narrowly()) {
         return false;
     }
     if (gemm.d.type == gemm.sum_type) {
