@@ -93,8 +93,9 @@ TESSELT_FN void become(Gemm& gemm, const Member& member) {
 
 } // namespace grouping
 
-/// One group as an ordinary problem. Any of its sizes may be 0: with k alone 0, it still has a D to write.
-TESSELT_FN Gemm group_of(Gemm gemm, i64 group) {
+/// Turns the problem into one of its groups, as an ordinary problem. Any of its sizes may then be 0: with k alone 0, it
+/// still has a D to write.
+TESSELT_FN void enter_group(Gemm& gemm, i64 group) {
     if (gemm.grouping == Grouping::members) {
         grouping::become(gemm, static_cast<const Member*>(gemm.groups)[group]);
     } else {
@@ -120,6 +121,10 @@ TESSELT_FN Gemm group_of(Gemm gemm, i64 group) {
         gemm.batch = 1;
     }
     gemm.grouping = Grouping::none;
+}
+
+TESSELT_FN Gemm group_of(Gemm gemm, i64 group) {
+    enter_group(gemm, group);
     return gemm;
 }
 

@@ -87,7 +87,9 @@ struct Config {
     [[nodiscard]] TESSELT_FN constexpr int most_resident_blocks() const {
         const int sums = a_rows() * tile_n / group_threads;
         if (multipliers() > 1 || converts) {
-            return math == Math::weights && tile_n <= 16 ? 2 : 1; // Expanding them needs many warps.
+            // Weights need many warps. A small tile is for a short call, whose successor should start beside it.
+            const bool small = math == Math::b16 && !converts && !grouped && multipliers() == 2 && sums / groups <= 48;
+            return small || (math == Math::weights && tile_n <= 16) ? 2 : 1;
         }
         return sums <= 32 && !has_scales() ? 3 : 2;
     }

@@ -60,7 +60,11 @@ std::vector<Config> list_configs() {
         .alternating(64, {64, 128})
         .alternating(128, {128});
     converting(Math::b16).shared(64, {16, 64}).shared(128, {64, 128}).shared(256, {128});
-    direct(Math::f8).shared(64, {8, 16, 32, 64}).shared(128, {64, 96, 128, 160}).shared(256, {128});
+    direct(Math::f8)
+        .shared(64, {8, 16, 32, 64})
+        .shared(128, {64, 96, 112, 128, 160, 176})
+        .shared(192, {96, 128})
+        .shared(256, {128});
     converting(Math::f8).shared(64, {32}).shared(128, {128});
     direct(Math::f8_fast).shared(128, {256}).alternating(128, {128});
     direct(Math::i8).shared(64, {8, 32, 64}).shared(128, {64, 128, 192, 256}).alternating(128, {128});
