@@ -3,6 +3,8 @@
 
 #include "cpu/simd/math.hpp"
 
+#include <type_traits>
+
 namespace tesselt::cpu {
 
 /// `vectors` by `cols` sums in registers. Only the last vector of a column may be ragged.
@@ -34,8 +36,10 @@ public:
     }
 
     /// A row of tiles, as a `SmallKernel`.
-    static void run_small(const SmallStep& step, const char* x, const char* y, const char* c, char* out,
+    static void run_small(const SmallStep& given, const char* x, const char* y, const char* c, char* out,
                           const Scalars& scalars) {
+        // What is worked out from a copy stays out of the loop, but takes registers that large tiles cannot spare.
+        const std::conditional_t<vectors == 1, const SmallStep, const SmallStep&> step = given;
         for (i64 left = step.cols; left > 0; left -= cols, y += cols * step.y_ld, out += cols * step.out_ld) {
             RegisterTile tile(step.rows, nullptr);
             tile.multiply<false>({x, step.x_ld}, {y, step.y_ld}, step.y_step, step.depth, 0);
