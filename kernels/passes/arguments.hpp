@@ -10,10 +10,12 @@ namespace tesselt::passes {
 inline constexpr int vector_length = 4;
 
 /// Whether a bound problem needs nothing but alpha, the `allowed` bias and a store, in a type that has a short path.
+/// That path fuses the bias with alpha, so it does not give the bits of the other.
 TESSELT_FN bool is_plain(const Gemm& gemm, Bias allowed = Bias::none) {
     const Type type = gemm.d.type;
     const bool narrowed = gemm.epilogue_type == Type::f32 && size_of(type) == 2;
-    if (is_complex(type) || (type != gemm.epilogue_type && !narrowed) || gemm.d.indirect || gemm.d.row != 1) {
+    if (is_complex(type) || (type != gemm.epilogue_type && !narrowed) || gemm.d.indirect || gemm.d.row != 1 ||
+        gemm.invariant) {
         return false;
     }
     return gemm.k > 0 && gemm.c.data == nullptr && !gemm.device_scalars && gemm.amax == nullptr &&
@@ -51,6 +53,13 @@ struct SumRowsArguments {
 };
 
 TESSELT_FN constexpr bool sums_vectors_of(Type type) { return type == Type::f32 || size_of(type) == 2; }
+
+struct ZeroRestArguments {
+    static constexpr u32 threads = 256;
+
+    Gemm gemm;
+    u32 blocks;
+};
 
 struct ZeroArguments {
     static constexpr u32 threads = 64;

@@ -14,6 +14,12 @@ template <class T> TESSELT_FN void add_to(Vector<T>& total, const Vector<T>& mor
     for_each_element<vector_length>([&](int v) { total.at[v] = plus(total.at[v], more.at[v]); });
 }
 
+/// A sum that underflows to -0 keeps its sign only if no zeros are added after it, which depends on the tile. So that
+/// all tiles agree, this adds one.
+template <class Sum, class T> TESSELT_FN void take_sums(const Vector<Sum>& sums, T (&t)[vector_length]) {
+    for_each_element<vector_length>([&](int v) { t[v] = plus(static_cast<T>(sums.at[v]), T{}); });
+}
+
 /// Calls `step(T{})` with the type in which the epilogue finishes these sums.
 template <class Sum, class Step> TESSELT_FN void with_epilogue_type(const Gemm& gemm, Step&& step) {
     if constexpr (same_type<Sum, i32>) {
@@ -56,7 +62,7 @@ TESSELT_FN void finish_with(const Gemm& gemm, bool plain, VectorIo<T>& io, Loop&
     T amax{};
     loop([&](const auto& sums) {
         T t[vector_length];
-        for_each_element<vector_length>([&](int v) { t[v] = static_cast<T>(sums.at[v]); });
+        take_sums(sums, t);
         apply_epilogue(gemm, factors, io, t, amax);
     });
     if constexpr (!complex_type<T>) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/common/epilogue.hpp"
+#include "kernels/common/quantised.hpp"
 
 namespace tesselt::passes {
 
@@ -14,8 +15,17 @@ template <class Visitor> TESSELT_FN void visit_narrow(Type narrow, Visitor&& vis
     });
 }
 
-/// The values that enter the product, from the bits of elements whose sums are f32.
+/// The values that enter the product, from the bits of elements whose sums are f32. They have yet to lose
+/// their zero points and gain their block scales.
 template <int V> TESSELT_FN void decode_and_round(const Input& input, const u32 (&bits)[V], float (&values)[V]) {
+    if (input.type == Type::u4 || input.type == Type::i8) {
+        for_each_element<V>([&](int v) { values[v] = static_cast<i8>(bits[v]); });
+        return;
+    }
+    if (is_sub_byte(input.type)) {
+        for_each_element<V>([&](int v) { values[v] = packed_value(input.type, bits[v]); });
+        return;
+    }
     for_each_element<V>([&](int v) { values[v] = bits_as<float>(bits[v]); });
     visit_narrow(input.type, [&](auto tag) {
         for_each_element<V>([&](int v) { values[v] = decode<float, decltype(tag)::type>(bits[v]); });

@@ -3,6 +3,7 @@
 
 #include "kernels/common/gemm.hpp"
 #include "kernels/common/schedule.hpp"
+#include "kernels/passes/arguments.hpp"
 
 namespace tesselt::portable {
 
@@ -21,6 +22,21 @@ struct TileArguments {
     bool plain;
 };
 
+/// A block computes every `blocks`-th unit, of all the groups in turn. Only a problem without groups may be split.
+struct GeneralArguments {
+    static constexpr u32 place_bytes = 1024; ///< The shared memory in which a block keeps its group's problem.
+
+    Gemm gemm;
+    i64 part_k;
+    u32 parts;
+    u32 band;
+    u32 blocks;
+};
+
+TESSELT_FN bool has_plain_slabs(const Gemm& gemm) {
+    return passes::is_plain(gemm, gemm.bias.col == 0 ? Bias::add : Bias::none);
+}
+
 /// A flat copy keeps addresses modulo this. If it did not, an asynchronous copy would fetch some sectors twice.
 inline constexpr int flat_alignment = 128;
 
@@ -30,6 +46,7 @@ struct GroupLayout {
     Divisor line_chunks;
     Divisor lines;  ///< Of a matrix. One "line" may span all of it.
     i64 source_gap; ///< From line to line in global memory: a multiple of a chunk.
+    i64 extent;     ///< Of a matrix there.
     u32 line_bytes;
     u32 line_pitch;
     u32 matrix_pitch;
@@ -38,6 +55,7 @@ struct GroupLayout {
     u32 offset;
     bool flat;    ///< The whole group is one run of bytes, copied as it is.
     bool shifted; ///< Some matrices may not begin on a chunk's boundary.
+    bool aligned; ///< Every line does, in both memories.
 };
 
 /// How the tiny kernel cuts a matrix into squares: one thread's of side 1 to 4, or one wave's of side 16 or 32.

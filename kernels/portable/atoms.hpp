@@ -22,6 +22,17 @@ struct Slot {
     u32 row;
 };
 
+/// One of the four 8 x 8 matrices of an NVIDIA fragment in 16 bits.
+struct Quarter {
+    u32 row;
+    u32 word;
+
+    /// In the order in which the matrix instruction wants its registers.
+    static TESSELT_FN Quarter of(Side side, u32 i) {
+        return side == Side::a ? Quarter{i % 2, i / 2} : Quarter{i / 2, i % 2};
+    }
+};
+
 template <Math math> struct AtomBase {
     static constexpr int element_bytes = math.element_bytes();
     static constexpr int sum_count = atom_side * atom_side / math.lanes();
@@ -111,7 +122,7 @@ template <Math math> struct NvidiaAtom : AtomBase<math> {
     static constexpr Type type = fp8 ? Type::f16 : math.element_type();
     static constexpr int rounds = fp8 ? 2 : 1;
     static constexpr int depth = math.depth() / rounds;
-    static constexpr bool interleaves_a = Base::element_bytes < 4 && !fp8;
+    static constexpr bool interleaves_a = type == Type::i8;
     static constexpr int next_row = 2;
     using Register = Either<type == Type::f64, double, u32>;
     struct Operand {

@@ -107,7 +107,13 @@ TESSELT_FN Chunk load_unaligned(const char* source) {
     struct Bytes {
         char at[chunk_bytes];
     };
+#if defined(__HIP_DEVICE_COMPILE__) // A load that might be from LDS would be waited for with every read of LDS.
+    Chunk chunk;
+    __builtin_memcpy(&chunk, (const __attribute__((address_space(1))) Bytes*)source, sizeof chunk);
+    return chunk;
+#else
     return bits_as<Chunk>(object_at<Bytes>(source));
+#endif
 }
 
 TESSELT_FN void copy_bytes(char* target, const char* source, int count) {
@@ -119,5 +125,27 @@ TESSELT_FN void copy_bytes(char* target, const char* source, int count) {
 
 /// How many bytes of a chunk are valid, if `left` remain from its start.
 TESSELT_FN u32 valid_bytes(int left) { return lesser(greater(left, 0), chunk_bytes); }
+
+/// The low bits of the address of the chunk in which an operand ends. Another chunk that shares them is only slower.
+struct LastChunk {
+    u32 bits = 1; ///< No chunk has this address.
+
+    static TESSELT_FN LastChunk of(const char* end) {
+        return {static_cast<u32>(reinterpret_cast<u64>(end)) & ~u32{chunk_bytes - 1}};
+    }
+
+    [[nodiscard]] TESSELT_FN bool exists() const { return bits != 1; }
+
+    /// Fills a chunk with the source's first `valid` bytes and then zeros. An asynchronous copy reads no more either,
+    /// but compute-sanitizer takes it to read the whole chunk, and would report this one in every program.
+    TESSELT_FN void copy(char* target, const char* source, u32 valid) const {
+        const bool bytewise = static_cast<u32>(reinterpret_cast<u64>(source)) == bits;
+        ptx::copy_part_async(!bytewise, target, source, valid);
+        if (bytewise) {
+            object_at<Chunk>(target) = {};
+            copy_bytes(target, source, valid);
+        }
+    }
+};
 
 } // namespace tesselt::portable

@@ -61,18 +61,23 @@ struct Math {
     [[nodiscard]] TESSELT_FN constexpr int shares() const { return fma ? 1 : lanes() / groups(); }
     [[nodiscard]] TESSELT_FN constexpr int depth() const { return shares() * run(); }
 
+    /// Whether one instruction reads a wave's 16 x 16 elements from shared memory, in either major.
+    [[nodiscard]] TESSELT_FN constexpr bool loads_matrices() const { return nvidia() && element_bytes() == 2; }
+
     /// How many consecutive rows a lane holds, when its wave spans `wave_rows`.
     [[nodiscard]] TESSELT_FN constexpr int row_run(int wave_rows) const {
-        return lesser(lesser(wave_rows / groups(), chunk_bytes / element_bytes()), 8);
+        return loads_matrices() ? 1 : lesser(lesser(wave_rows / groups(), chunk_bytes / element_bytes()), 8);
     }
 };
 
 /// Where lines lie in shared memory, in bytes. Lanes that read at the same time read lines `group` apart, so a little
-/// space after each group of lines is enough to put them in different banks.
+/// space after each group of lines is enough to put them in different banks. Where they read neighbouring lines, each
+/// line has its chunks in another order instead.
 struct Lines {
     int pitch;
     int group;
     int skew;
+    bool twisted = false;
 
     /// Successive groups begin an odd multiple of `gap` bytes apart. A gap of 0 asks for nothing.
     static TESSELT_FN constexpr Lines of(int pitch, int group, int gap) {
@@ -80,9 +85,25 @@ struct Lines {
     }
 
     [[nodiscard]] TESSELT_FN constexpr u32 offset(u32 line) const { return line * pitch + line / group * skew; }
+
+    /// The bits that are flipped in the place of each of a line's bytes.
+    [[nodiscard]] TESSELT_FN constexpr u32 twist(u32 line) const {
+        return twisted ? line / greater(128 / pitch, 1) % lesser(pitch / chunk_bytes, 8) * chunk_bytes : 0;
+    }
+
+    [[nodiscard]] TESSELT_FN constexpr u32 offset(u32 line, u32 byte) const {
+        return offset(line) + (byte ^ twist(line));
+    }
 };
 
 enum class Side : u8 { a, b };
+
+/// Which problems a tile kernel takes. Each takes those of the ones before it.
+enum class Scope : u8 {
+    plain,
+    groups,  ///< And gates.
+    convert, ///< It loads through registers from any type, rounding, conjugating and scaling.
+};
 
 /// A block computes m x n sums in steps of k. Its "waves" have `math.lanes()` lanes each.
 struct TileConfig {
@@ -93,10 +114,14 @@ struct TileConfig {
     int waves_m;
     int waves_n;
     int waves_k;
-    int stages;            ///< Steps in shared memory. More than 2 needs asynchronous copies.
-    int resident;          ///< Blocks that must fit in a unit's registers.
-    bool converts = false; ///< Loads element by element from any type, rounding and conjugating.
+    int stages;   ///< Steps in shared memory. More than 2 needs asynchronous copies.
+    int resident; ///< Blocks that must fit in a unit's registers.
+    Scope scope = Scope::plain;
 
+    [[nodiscard]] TESSELT_FN constexpr bool converts() const { return scope == Scope::convert; }
+    [[nodiscard]] TESSELT_FN constexpr bool takes_gates() const {
+        return scope != Scope::plain && size_of(math.sum_type()) == 4 && waves_k == 1;
+    }
     [[nodiscard]] TESSELT_FN constexpr int threads() const { return waves_m * waves_n * waves_k * math.lanes(); }
     [[nodiscard]] TESSELT_FN constexpr int rows(Side side) const { return side == Side::a ? m : n; }
     [[nodiscard]] TESSELT_FN constexpr int wave_rows(Side side) const {
@@ -106,13 +131,16 @@ struct TileConfig {
     /// Asynchronous copies cannot move less than 4 bytes, so narrow elements may land shifted. Each line then has
     /// one more chunk, which is kept after the last line.
     [[nodiscard]] TESSELT_FN constexpr bool shifts() const {
-        return math.nvidia() && math.element_bytes() < 4 && !converts;
+        return math.nvidia() && math.element_bytes() < 4 && !converts();
     }
 
     /// An operand keeps the major that it has in global memory. On NVIDIA every line begins on a 32-byte sector, or
     /// else asynchronous copies would fetch each sector twice.
     [[nodiscard]] TESSELT_FN constexpr Lines lines(Side side, bool k_major) const {
         const int pitch = (k_major ? k : rows(side)) * math.element_bytes();
+        if (math.loads_matrices()) {
+            return {pitch, 1, 0, true};
+        }
         if (k_major) {
             return Lines::of(pitch, math.row_run(wave_rows(side)), math.nvidia() ? 32 : chunk_bytes);
         }
@@ -124,7 +152,7 @@ struct TileConfig {
         return round_up(lines(side, k_major).offset(count) + (shifts() ? count * chunk_bytes : 0), 128);
     }
     [[nodiscard]] TESSELT_FN constexpr u32 operand_bytes(Side side) const {
-        return greater(operand_bytes(side, true), operand_bytes(side, converts));
+        return greater(operand_bytes(side, true), operand_bytes(side, converts()));
     }
     [[nodiscard]] TESSELT_FN constexpr u32 stage_bytes() const {
         return operand_bytes(Side::a) + operand_bytes(Side::b);
@@ -146,6 +174,9 @@ struct TileConfig {
     }
 
     [[nodiscard]] TESSELT_FN constexpr u32 slab_bytes() const { return waves_k * sum_lines().offset(slab_columns()); }
+
+    /// The shared memory for any number of steps, and then for the sums.
+    [[nodiscard]] TESSELT_FN constexpr u32 work_bytes() const { return greater(stages * stage_bytes(), slab_bytes()); }
 };
 
 /// The kernel for batches of small matrices has one config for each format.

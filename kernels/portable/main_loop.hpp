@@ -11,10 +11,10 @@ template <TileConfig config, class Atom, Variant variant> class MainLoop {
 public:
     using Wave = WaveTile<config, Atom>;
 
-    TESSELT_FN MainLoop(const Gemm& gemm, const Panel& a, const Panel& b, i64 k)
-        : gemm_(gemm), a_(gemm.a, a), b_(gemm.b, b), unloaded_(k) {}
+    TESSELT_FN MainLoop(const Gemm& gemm, const Panel& a, const Panel& b)
+        : gemm_(gemm), a_(gemm, a), b_(gemm, b), unloaded_(a.depth) {}
 
-    /// k is positive.
+    /// The panels have some k.
     TESSELT_FN void run(Wave& wave) {
         TESSELT_ROLLED
         for (int stage = 0; stage < lead; ++stage) {
@@ -44,7 +44,7 @@ private:
     static constexpr int turns = Wave::turns;
     static constexpr u32 a_bytes = config.operand_bytes(Side::a);
     static constexpr u32 stage_bytes = config.stage_bytes();
-    static constexpr bool asynchronous = config.math.nvidia() && !config.converts;
+    static constexpr bool asynchronous = config.math.nvidia() && !config.converts();
     /// Matrix instructions leave a unit few waves with which to hide the reads. The others have no registers to spare.
     static constexpr bool reads_ahead = asynchronous && !config.math.fma && turns % 2 == 0 &&
                                         (!config.shifts() || (variant.aligned && config.math.element_bytes() == 2));
@@ -84,7 +84,9 @@ private:
 
     static TESSELT_FN u32 after(u32 stage) { return stage == lead * stage_bytes ? 0 : stage + stage_bytes; }
     [[nodiscard]] TESSELT_FN bool has_step() const { return unloaded_ > -lead * config.k; }
-    [[nodiscard]] TESSELT_FN int depth() const { return static_cast<int>(lesser<i64>(unloaded_, config.k)); }
+    [[nodiscard]] TESSELT_FN int depth() const {
+        return static_cast<int>(lesser<i64>(unloaded_, config.k + chunk_bytes));
+    }
 
     TESSELT_FN void read(int turn, Fragments& fragments) const { reader_.read(shared_ + ready_, turn, fragments); }
 
@@ -134,22 +136,21 @@ private:
 
 /// Adds the product of two panels to the wave's sums, after deciding the fields of the `Variant` one by one.
 template <TileConfig config, class Atom, bool... decided>
-TESSELT_FN void accumulate(const Gemm& gemm, const Panel& a, const Panel& b, i64 k, WaveTile<config, Atom>& wave) {
+TESSELT_FN void accumulate(const Gemm& gemm, const Panel& a, const Panel& b, WaveTile<config, Atom>& wave) {
     constexpr int field = sizeof...(decided);
-    constexpr bool matters = field < 2    ? !config.converts
-                             : field == 2 ? config.math.nvidia() && !config.converts
+    constexpr bool matters = field < 2    ? !config.converts()
+                             : field == 2 ? config.math.nvidia() && !config.converts()
                                           : Atom::needs_pairing;
     constexpr Type e5m2 = config.math.e5m2_type();
     if constexpr (field == 5) {
-        MainLoop<config, Atom, Variant{decided...}>(gemm, a, b, k).run(wave);
+        MainLoop<config, Atom, Variant{decided...}>(gemm, a, b).run(wave);
     } else if constexpr (!matters) {
-        accumulate<config, Atom, decided..., (field < 3)>(gemm, a, b, k, wave);
+        accumulate<config, Atom, decided..., (field < 3)>(gemm, a, b, wave);
     } else {
-        const bool facts[]{a.k_major, b.k_major,
-                           a.is_aligned(k, Atom::element_bytes) && b.is_aligned(k, Atom::element_bytes),
+        const bool facts[]{a.k_major, b.k_major, a.is_aligned(Atom::element_bytes) && b.is_aligned(Atom::element_bytes),
                            gemm.a.type == e5m2, gemm.b.type == e5m2};
-        facts[field] ? accumulate<config, Atom, decided..., true>(gemm, a, b, k, wave)
-                     : accumulate<config, Atom, decided..., false>(gemm, a, b, k, wave);
+        facts[field] ? accumulate<config, Atom, decided..., true>(gemm, a, b, wave)
+                     : accumulate<config, Atom, decided..., false>(gemm, a, b, wave);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/passes/finish.hpp"
-#include "kernels/portable/bytes.hpp"
+#include "kernels/portable/panel.hpp"
 
 namespace tesselt::portable {
 
@@ -59,39 +59,109 @@ template <class T> TESSELT_FN void gather_row_sums(const Slab& slab, const passe
     }
 }
 
+/// A thread's share of a slab: the same few rows, of every so many columns.
+struct SlabShare {
+    const Slab& slab;
+    u32 across = slab.rows / vector_length;
+    u32 thread = fresh_thread_index();
+    int rows;
+    u32 columns;
+    int step;
+    int row;
+    int count;
+
+    /// Where D has no aligned vectors, neighbouring threads take neighbouring rows, so that stores still coalesce.
+    TESSELT_FN SlabShare(const Gemm& gemm, const Slab& whole)
+        : slab(whole), rows(lesser<i64>(gemm.m - slab.row, slab.rows)),
+          columns(lesser<i64>(gemm.n - slab.column, slab.columns)) {
+        const bool vectors = (gemm.d.col | gemm.d.stride) % vector_length == 0;
+        step = vectors ? 1 : across;
+        row = thread % across * (vectors ? vector_length : 1);
+        count = vectors ? rows - row : ceil_div(rows - row, static_cast<int>(across));
+    }
+
+    template <class T> [[nodiscard]] TESSELT_FN passes::VectorIo<T> io() const {
+        return {slab.batch, slab.row + row, 0, count, step};
+    }
+
+    /// Calls `visit(column of D, byte in the slab)` for each of its vectors.
+    template <class Sum, class Visitor> TESSELT_FN void for_each_vector(Visitor&& visit) const {
+        TESSELT_ROLLED
+        for (u32 column = thread / across; column < columns && row < rows; column += slab.threads / across) {
+            visit(slab.column + column, slab.lines.offset(column) + row * static_cast<u32>(sizeof(Sum)));
+        }
+    }
+};
+
 /// For `Bias::gradient_d`, `row_total` runs over the slabs of a row of tiles. It holds the bits of the epilogue's type.
 template <class Sum> TESSELT_PHASE void finish_slab(const Gemm& gemm, bool plain, const Slab& slab, Sum& row_total) {
-    const u32 across = slab.rows / vector_length;
-    const int rows = lesser<i64>(gemm.m - slab.row, slab.rows);
-    const u32 columns = lesser<i64>(gemm.n - slab.column, slab.columns);
-    // Where D has no aligned vectors, neighbouring threads take neighbouring rows, so that stores still coalesce.
-    const bool vectors = (gemm.d.col | gemm.d.stride) % vector_length == 0;
-    const int step = vectors ? 1 : across;
-    const u32 thread = fresh_thread_index();
-    const int row = thread % across * (vectors ? vector_length : 1);
-    const int count = vectors ? rows - row : ceil_div(rows - row, static_cast<int>(across));
-
+    const SlabShare share(gemm, slab);
     passes::with_epilogue_type<Sum>(gemm, [&]<class T>(T) {
-        passes::VectorIo<T> io{slab.batch, slab.row + row, 0, count, step};
+        auto io = share.template io<T>();
         passes::finish_with<true>(gemm, plain, io, [&](auto finish) {
-            TESSELT_ROLLED
-            for (u32 column = thread / across; column < columns && row < rows; column += slab.threads / across) {
-                const char* first = shared_memory() + slab.lines.offset(column) + row * sizeof(Sum);
-                io.column = slab.column + column;
-                finish(read_vector<Sum>(first, step));
-            }
+            share.template for_each_vector<Sum>([&](i64 column, u32 byte) {
+                io.column = column;
+                finish(read_vector<Sum>(shared_memory() + byte, share.step));
+            });
         });
         if constexpr (!complex_type<T>) {
             if (gemm.bias_use == Bias::gradient_d) {
                 auto total = bits_as<T>(row_total);
                 gather_row_sums(slab, io, total);
                 row_total = bits_as<Sum>(total);
-                if (slab.column + slab.columns >= gemm.n && static_cast<int>(thread_index()) < rows) {
+                if (slab.column + slab.columns >= gemm.n && static_cast<int>(thread_index()) < share.rows) {
                     passes::store_row_sum(gemm.bias, slab.batch, slab.row + thread_index(), total);
                 }
             }
         }
     });
+}
+
+/// `gate_sums` are laid out like the slab, which has the sums of the rows m below them.
+template <class Sum> TESSELT_PHASE void finish_gated_slab(const Gemm& gemm, const Slab& slab, const char* gate_sums) {
+    const SlabShare share(gemm, slab);
+    const auto factors = Factors<float>::read(gemm);
+    auto io = share.io<float>();
+    auto up_io = io;
+    up_io.row += gemm.m;
+    float amax = 0;
+    share.for_each_vector<Sum>([&](i64 column, u32 byte) {
+        float gate[vector_length];
+        float up[vector_length];
+        passes::take_sums(read_vector<Sum>(gate_sums + byte, share.step), gate);
+        passes::take_sums(read_vector<Sum>(shared_memory() + byte, share.step), up);
+        io.column = up_io.column = column;
+        apply_gated(gemm, factors, io, up_io, gate, up, amax);
+    });
+    if (gemm.amax != nullptr) {
+        raise_amax(gemm.amax, amax);
+    }
+}
+
+/// Stores the sums of a tile, a slab at a time, at `target(its first column in the tile)`, and calls `finish(slab)`.
+template <TileConfig config, class Wave, class Target, class Finish>
+TESSELT_FN void for_each_slab(const Wave& wave, const Tile& tile, i64 d_batch, i64 n, Target&& target,
+                              Finish&& finish) {
+    using Sum = typename Wave::Sum;
+    constexpr Lines lines = config.sum_lines();
+    constexpr u32 columns = config.slab_columns();
+    constexpr u32 rows = config.m;
+    constexpr u32 threads = config.threads();
+    static_assert(rows <= threads && threads * sizeof(Vector<Sum>) <= config.slab_bytes(), "for the row sums");
+    u32 column = 0;
+    TESSELT_ROLLED
+    do {
+        const Slab slab{lines, rows, columns, threads, d_batch, tile.row, tile.column + column};
+        sync_block();
+        wave.store(target(column), column);
+        sync_block();
+        if constexpr (config.waves_k > 1) {
+            fold_parts<Sum, config.waves_k>(slab);
+            sync_block();
+        }
+        finish(slab);
+        column += columns;
+    } while (column < config.n && tile.column + column < n);
 }
 
 } // namespace tesselt::portable

@@ -6,6 +6,7 @@
 #include "kernels/portable/arguments.hpp"
 #include "kernels/portable/atoms.hpp"
 #include "kernels/portable/slab.hpp"
+#include "kernels/portable/tiny_readers.hpp"
 
 namespace tesselt::portable {
 
@@ -150,12 +151,12 @@ private:
     static TESSELT_FN u32 bank_shift_of(const char* address) { return reinterpret_cast<u64>(address) % flat_alignment; }
 
     /// Copies the chunk that is `byte` bytes into those around a line of `bytes`.
-    static TESSELT_FN void copy_chunk(char* target, const char* line, u32 bytes, u32 byte) {
+    static TESSELT_FN void copy_chunk(char* target, const char* line, u32 bytes, u32 byte, LastChunk last) {
         const u32 shift = shift_of(line);
         const u32 valid = valid_bytes(static_cast<int>(shift + bytes - byte));
         const char* source = line - shift + byte;
         if constexpr (asynchronous) {
-            ptx::copy_part_async(true, target + byte, source, valid);
+            last.copy(target + byte, source, valid);
         } else if (valid == chunk_bytes) {
             object_at<Chunk>(target + byte) = object_at<Chunk>(source);
         } else {
@@ -163,8 +164,10 @@ private:
         }
     }
 
-    static TESSELT_FN void copy(const Input& input, const GroupLayout& layout, const Group& group, u32 threads) {
+    static TESSELT_FN void copy(const Input& input, const GroupLayout& layout, const Group& group, i64 batches,
+                                u32 threads) {
         char* target = group.shared + layout.offset;
+        const char* last_matrix = static_cast<const char*>(input.data) + (batches - 1) * input.stride * sizeof(Element);
         if (layout.flat) {
             const char* first = origin(input, group.first);
             target += bank_shift_of(first) - shift_of(first);
@@ -179,26 +182,45 @@ private:
             }
             TESSELT_ROLLED
             for (; byte < shift_of(first) + bytes; byte += threads * chunk_bytes) {
-                copy_chunk(target, first, bytes, byte);
+                copy_chunk(target, first, bytes, byte, LastChunk::of(last_matrix + layout.extent));
             }
             return;
         }
+        if constexpr (asynchronous) {
+            if (layout.aligned && layout.line_bytes % chunk_bytes == 0) {
+                const char* first = origin(input, group.first);
+                const i64 stride = input.stride * sizeof(Element);
+                for_each_chunk(layout, group, threads, [&](char* to, u32 matrix, i64 line, u32 byte) {
+                    ptx::copy_async<chunk_bytes>(true, to + byte, first + matrix * stride + line + byte, true);
+                });
+                return;
+            }
+        }
+        for_each_chunk(layout, group, threads, [&](char* to, u32 matrix, i64 line, u32 byte) {
+            const char* source = origin(input, group.first + matrix);
+            const char* end = (input.indirect ? source : last_matrix) + layout.extent;
+            copy_chunk(to, source + line, layout.line_bytes, byte, LastChunk::of(end));
+        });
+    }
+
+    /// Calls `visit(the line in shared memory, matrix, the line's offset in global memory, byte of the line)`.
+    template <class Visitor>
+    static TESSELT_FN void for_each_chunk(const GroupLayout& layout, const Group& group, u32 threads, Visitor&& visit) {
         const u32 matrices = layout.matrix_pitch == 0 ? 1 : group.count;
         TESSELT_ROLLED
         for (u32 i = thread_index(); i < matrices * layout.lines.value * layout.line_chunks.value; i += threads) {
             u32 matrix = i;
             const u32 chunk = layout.line_chunks.peel(matrix);
             const u32 line = layout.lines.peel(matrix);
-            copy_chunk(target + matrix * layout.matrix_pitch + line * layout.line_pitch,
-                       origin(input, group.first + matrix) + line * layout.source_gap, layout.line_bytes,
-                       chunk * chunk_bytes);
+            visit(group.shared + (layout.offset + matrix * layout.matrix_pitch + line * layout.line_pitch), matrix,
+                  line * layout.source_gap, chunk * chunk_bytes);
         }
     }
 
     static TESSELT_FN void load(const TinyArguments& arguments, const Group& group) {
         if (arguments.gemm.k > 0) {
-            copy(arguments.gemm.a, arguments.a, group, arguments.threads);
-            copy(arguments.gemm.b, arguments.b, group, arguments.threads);
+            copy(arguments.gemm.a, arguments.a, group, arguments.gemm.batch, arguments.threads);
+            copy(arguments.gemm.b, arguments.b, group, arguments.gemm.batch, arguments.threads);
         }
         if constexpr (asynchronous) {
             ptx::commit_copies();
@@ -207,10 +229,15 @@ private:
     }
 
     static TESSELT_FN void multiply(const TinyArguments& arguments, const Group& group) {
+        if constexpr (config.math.loads_matrices()) {
+            if (is_wave_square(arguments.side) && arguments.a.aligned && arguments.b.aligned) {
+                multiply_by_waves<MatrixReader>(arguments, group);
+                return;
+            }
+        }
         if constexpr (!config.math.fma) {
             if (is_wave_square(arguments.side)) {
-                arguments.side == atom_side ? multiply_by_waves<1>(arguments, group)
-                                            : multiply_by_waves<2>(arguments, group);
+                multiply_by_waves<ElementReader>(arguments, group);
                 return;
             }
         }
@@ -320,31 +347,19 @@ private:
         }
     }
 
-    /// A lane's 16-bit elements of one atom, read one by one. Its k lie `shares` apart, which suits either major.
-    /// `rows` point at its first k, so it may read a few k past the end.
-    static TESSELT_FN auto gather(const char* const* rows, u32 k_pitch, u32 done, u32 share, u32 end) {
-        constexpr int shares = config.math.shares();
-        typename Atom::Fragment fragment;
-        for_each_element<Atom::run_words>([&](int word) {
-            const u32 low = done + word * 2 * shares;
-            const u32 high = low + shares;
-            const u32 valid = high + share < end ? ~0U : low + share < end ? 0xffff : 0;
-            for_each_element<config.math.rows()>([&](int r) {
-                const auto element = [&](u32 k) { return object_at<Element>(rows[r] + lesser(k, end - 1) * k_pitch); };
-                fragment.rows[r].at[word] = pick_bytes<0x5410>(element(low), element(high)) & valid;
-            });
-        });
-        return Atom::prepare(fragment, false);
+    template <template <Math, Side, int> class Reader>
+    static TESSELT_FN void multiply_by_waves(const TinyArguments& arguments, const Group& group) {
+        arguments.side == atom_side ? multiply_by_waves<Reader, 1>(arguments, group)
+                                    : multiply_by_waves<Reader, 2>(arguments, group);
     }
 
-    template <int atoms> static TESSELT_FN void multiply_by_waves(const TinyArguments& arguments, const Group& group) {
+    template <template <Math, Side, int> class Reader, int atoms>
+    static TESSELT_FN void multiply_by_waves(const TinyArguments& arguments, const Group& group) {
         constexpr u32 lanes = config.math.lanes();
-        constexpr int atom_rows = config.math.rows();
         constexpr int groups = config.math.groups();
         constexpr u32 depth = config.math.depth();
         const u32 lane = thread_index() % lanes;
-        const u32 share = Atom::share(lane);
-        const u32 k_end = arguments.gemm.k;
+        const u32 k = arguments.gemm.k;
         TESSELT_ROLLED
         for (u32 index = thread_index() / lanes; index < square_count(arguments, group);
              index += arguments.threads / lanes) {
@@ -352,24 +367,18 @@ private:
             const auto row = [](u32 position, int atom, Slot slot) {
                 return (position * atoms + atom) * atom_side + slot.row * groups + slot.group;
             };
-            const char* a[atoms * atom_rows];
-            const char* b[atoms * atom_rows];
-            for_each_element<atoms * atom_rows>([&](int r) {
-                const Slot slot{Atom::group(Side::a, lane), static_cast<u32>(r % atom_rows)};
-                a[r] = square.a + share * arguments.a.k_pitch +
-                       row_offset(arguments.a, row(square.i, r / atom_rows, slot), arguments.rows);
-                b[r] = square.b + share * arguments.b.k_pitch +
-                       row_offset(arguments.b, row(square.j, r / atom_rows, slot), arguments.columns);
-            });
+            const Reader<config.math, Side::a, atoms> a(
+                {square.a, arguments.a, row(square.i, 0, {}), arguments.rows.value, k, arguments.gemm.a.k_major}, lane);
+            const Reader<config.math, Side::b, atoms> b(
+                {square.b, arguments.b, row(square.j, 0, {}), arguments.columns.value, k, arguments.gemm.b.k_major},
+                lane);
             Sum sums[atoms * atoms][Atom::sum_count]{};
             TESSELT_ROLLED
-            for (u32 done = 0; done < k_end; done += depth) {
-
-                decltype(gather(a, 0, 0, 0, 0)) left[atoms];
-                for_each_element<atoms>(
-                    [&](int i) { left[i] = gather(a + i * atom_rows, arguments.a.k_pitch, done, share, k_end); });
+            for (u32 done = 0; done < k; done += depth) {
+                decltype(Atom::prepare(a.read(0, 0), false)) left[atoms];
+                for_each_element<atoms>([&](int i) { left[i] = Atom::prepare(a.read(i, done), false); });
                 for_each_element<atoms>([&](int j) {
-                    const auto right = gather(b + j * atom_rows, arguments.b.k_pitch, done, share, k_end);
+                    const auto right = Atom::prepare(b.read(j, done), false);
                     for_each_element<atoms>(
                         [&](int i) { Atom::template multiply<false, false>(left[i], right, sums[j * atoms + i]); });
                 });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/portable/atoms.hpp"
+#include "kernels/ptx/matrix_load.hpp"
 
 namespace tesselt::portable {
 
@@ -26,11 +27,41 @@ template <TileConfig config, class Atom, Side side> struct WaveRows {
     /// The bytes from the start of the operand to row `i` and column `k` of the step.
     template <bool k_major> static TESSELT_FN u32 offset(u32 i, u32 k) {
         constexpr Lines lines = config.lines(side, k_major);
-        return k_major ? lines.offset(i) + k * element_bytes : lines.offset(k) + i * element_bytes;
+        return k_major ? lines.offset(i, k * element_bytes) : lines.offset(k, i * element_bytes);
     }
 
+    /// The first address that a lane uses, if its wave begins at row `i` and column `k`.
+    template <bool k_major> static TESSELT_FN u32 lane_offset(u32 lane, u32 i, u32 k) {
+        if constexpr (config.math.loads_matrices()) {
+            const Quarter quarter = Quarter::of(side, lane / 8);
+            return offset<k_major>(i + quarter.row * 8 + (k_major ? lane % 8 : 0),
+                                   k + quarter.word * 8 + (k_major ? 0 : lane % 8));
+        } else {
+            return offset<k_major>(i + row(Atom::group(side, lane), 0), k + Atom::share(lane) * k_run);
+        }
+    }
+
+    /// Reads the fragments that lie `k` past the lane's offset.
+    template <bool k_major>
+    static TESSELT_FN void read(const char* operand, u32 own, u32 k, Fragment (&fragments)[atoms]) {
+        if constexpr (config.math.loads_matrices()) {
+            constexpr Lines lines = config.lines(side, k_major);
+            for_each_element<atoms>([&](int atom) {
+                const u32 byte = (k_major ? k : atom * atom_side) * element_bytes;
+                const auto words =
+                    ptx::load_matrices<!k_major>(operand + (own ^ byte) + lines.offset(k_major ? atom * atom_side : k));
+                for_each_element<4>([&](int i) {
+                    fragments[atom].rows[Quarter::of(side, i).row].at[Quarter::of(side, i).word] = words.at[i];
+                });
+            });
+        } else {
+            read_runs<k_major>(operand + own + offset<k_major>(0, k), fragments);
+        }
+    }
+
+private:
     /// `first` is the address of the lane's first row and first k.
-    template <bool k_major> static TESSELT_FN void read(const char* first, Fragment (&fragments)[atoms]) {
+    template <bool k_major> static TESSELT_FN void read_runs(const char* first, Fragment (&fragments)[atoms]) {
         const auto run_of = [&](int index) -> auto& { return fragments[index / atom_rows].rows[index % atom_rows]; };
         if constexpr (k_major) {
             for_each_element<lane_rows>([&](int index) {
@@ -48,7 +79,6 @@ template <TileConfig config, class Atom, Side side> struct WaveRows {
         }
     }
 
-private:
     static constexpr int across_bytes = row_run * element_bytes;
     using Across = Either<(across_bytes >= 4), Packed<Word, ceil_div(across_bytes, sizeof(Word))>,
                           Packed<Either<across_bytes == 2, u16, u8>, 1>>;
@@ -103,8 +133,8 @@ public:
     template <Variant variant> class Reader {
     public:
         TESSELT_FN void read(const char* stage, int turn, Fragments& fragments) const {
-            A::template read<a_k_major>(stage + a_ + A::template offset<a_k_major>(0, turn * depth), fragments.a);
-            B::template read<b_k_major>(stage + b_ + B::template offset<b_k_major>(0, turn * depth), fragments.b);
+            A::template read<a_k_major>(stage, a_, turn * depth, fragments.a);
+            B::template read<b_k_major>(stage + a_bytes, b_, turn * depth, fragments.b);
         }
 
     private:
@@ -114,7 +144,7 @@ public:
 
         const Place place_{};
         const u32 a_ = place_.template first_offset<A, Side::a, a_k_major>();
-        const u32 b_ = place_.template first_offset<B, Side::b, b_k_major>() + a_bytes;
+        const u32 b_ = place_.template first_offset<B, Side::b, b_k_major>();
     };
 
     template <Variant variant> TESSELT_FN void multiply(Fragments fragments, const Gemm& gemm) {
@@ -183,8 +213,7 @@ private:
         }
 
         template <class Rows, Side side, bool k_major> [[nodiscard]] TESSELT_FN u32 first_offset() const {
-            return Rows::template offset<k_major>(first_row<side>() + Rows::row(Atom::group(side, lane), 0),
-                                                  wave_k * turns * depth + Atom::share(lane) * Rows::k_run);
+            return Rows::template lane_offset<k_major>(lane, first_row<side>(), wave_k * turns * depth);
         }
     };
 

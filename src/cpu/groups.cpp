@@ -13,13 +13,13 @@ namespace {
 
 bool is_empty(const Gemm& group) { return group.m == 0 || group.n == 0 || group.batch == 0; }
 
-void zero_rest(const Gemm& gemm) {
+void zero_rest(const Gemm& gemm, const View& view) {
     const i64 first = group_range(gemm, gemm.batch - 1).end;
-    const i64 size = size_of(gemm.d.type);
-    const bool by_column = gemm.d.row == 1;
+    const i64 size = size_of(view.type);
+    const bool by_column = view.row == 1;
     const i64 lines = by_column ? gemm.n - first : gemm.m;
     for (i64 line = 0; line < lines; ++line) {
-        char* to = gemm.d.origin(0) + (first * gemm.d.col + line * (by_column ? gemm.d.col : gemm.d.row)) * size;
+        char* to = view.origin(0) + (first * view.col + line * (by_column ? view.col : view.row)) * size;
         std::memset(to, 0, (by_column ? gemm.m : gemm.n - first) * size);
     }
 }
@@ -67,7 +67,10 @@ void for_each_group(const Gemm& gemm, const std::function<void(const Gemm&)>& mu
         std::memcpy(gemm.amax, &amax, size_of(gemm.epilogue_type));
     }
     if (gemm.zero_rest) {
-        zero_rest(gemm);
+        zero_rest(gemm, gemm.d);
+        if (gemm.aux_use == Aux::output) {
+            zero_rest(gemm, gemm.aux);
+        }
     }
 }
 

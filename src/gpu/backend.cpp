@@ -14,7 +14,8 @@ namespace {
 class GpuBackend final : public Backend {
 public:
     GpuBackend(DeviceInfo info, std::unique_ptr<Driver> driver)
-        : info_(std::move(info)), driver_(std::move(driver)), zero_(*driver_), sum_rows_(*driver_) {
+        : info_(std::move(info)), driver_(std::move(driver)), zero_(*driver_), zero_rest_(*driver_),
+          sum_rows_(*driver_) {
         const Hardware& hardware = driver_->hardware();
         info_.arch = hardware.arch;
         info_.units = hardware.units;
@@ -37,6 +38,7 @@ public:
         if (sums_an_input(gemm)) {
             fit.us += sum_rows_.us(gemm);
         }
+        fit.us += gemm.zero_rest ? ZeroRest::us : 0;
         return fit;
     }
 
@@ -60,6 +62,9 @@ public:
         choice.id = route.id;
         if (gemm.amax != nullptr) {
             zero(gemm.amax, static_cast<std::size_t>(size_of(gemm.epilogue_type)), stream);
+        }
+        if (gemm.zero_rest) {
+            zero_rest_.launch(gemm, stream);
         }
         route.family->launch(choice, gemm, workspace, stream);
         if (sums_an_input(gemm)) {
@@ -103,6 +108,7 @@ private:
     DeviceInfo info_;
     std::unique_ptr<Driver> driver_;
     ZeroBytes zero_;
+    ZeroRest zero_rest_;
     SumRows sum_rows_;
     std::vector<Family> families_;
     std::vector<SolutionInfo> solutions_;

@@ -1,7 +1,8 @@
 // The kernel families of a GPU back end, which lists their solutions end to end.
 //
-// The back end zeroes amax before a family's launch, and computes `Bias::gradient_a` and `gradient_b` after it. The
-// family does the rest, raising amax with an atomic maximum of its bits.
+// The back end zeroes amax and the columns past the last group before a family's launch, and computes
+// `Bias::gradient_a` and `gradient_b` after it. The family does the rest, raising amax with an atomic maximum of its
+// bits.
 #pragma once
 
 #include "core/backend.hpp"

@@ -1,73 +1,16 @@
 // The kernels' own source, run on simulated lanes and checked against the reference.
-#include "simulator/gpu.hpp"
-#include "tools/checker.hpp"
+#include "on_simulator.hpp"
+#include "simulator/block.hpp"
 #include "tools/random_case.hpp"
-#include "tools/row.hpp"
-#include "tools/verify/verify.hpp"
 
 #include <gtest/gtest.h>
 
 #include <array>
-#include <string>
-#include <vector>
 
 namespace tesselt {
 namespace {
 
 using tools::Case;
-
-Case product(Type type, i64 m, i64 n, i64 k, i64 batch = 1, int transposes = 0) {
-    const auto op = [&](int bit) { return (transposes & bit) != 0 ? Op::transpose : Op::none; };
-    const Type output = type == Type::i8 ? Type::i32 : type;
-    return {.problem = {.m = m,
-                        .n = n,
-                        .k = k,
-                        .batch = batch,
-                        .op_a = op(1),
-                        .op_b = op(2),
-                        .a = {type},
-                        .b = {type},
-                        .d = {output}}};
-}
-
-class OnSimulator {
-protected:
-    explicit OnSimulator(std::unique_ptr<Backend> gpu) : gpu_(std::move(gpu)) {}
-
-    /// Runs `tesselt verify`'s cases for the solutions whose names contain `part`, and returns the failures.
-    std::string verify(tools::Depth depth, std::string_view part = "") {
-        std::vector<std::uint32_t> ids;
-        for (std::uint32_t id = 0; id < gpu_->solutions().size(); ++id) {
-            if (gpu_->solutions()[id].name.find(part) != std::string::npos) {
-                ids.push_back(id);
-            }
-        }
-        const tools::TrialPlan plan = tools::plan_trials(*gpu_, ids, depth);
-        EXPECT_FALSE(plan.trials.empty());
-        EXPECT_TRUE(plan.unmet.empty());
-        std::string failures;
-        run_trials(testbed_, plan.trials,
-                   {.repeats = 1, .print = [&](const std::string& line) { failures += line + '\n'; }});
-        return failures;
-    }
-
-    /// Checks every solution whose name contains `part` and that fits. One at least must.
-    void expect_right(const Case& source, std::string_view part, std::uint16_t split_k = 0) {
-        tools::Checker checker(testbed_, source);
-        int fitting = 0;
-        for (std::uint32_t id = 0; id < gpu_->solutions().size(); ++id) {
-            const std::string& name = gpu_->solutions()[id].name;
-            if (const Choice choice{id, split_k}; name.find(part) != std::string::npos && checker.fit(choice)) {
-                ++fitting;
-                ASSERT_EQ(checker.check(choice, 1), "") << name << ' ' << tools::flags_of(source);
-            }
-        }
-        EXPECT_GT(fitting, 0) << tools::flags_of(source);
-    }
-
-    std::unique_ptr<Backend> gpu_;
-    tools::Testbed testbed_{*gpu_};
-};
 
 class EveryTarget : public testing::TestWithParam<const char*>, protected OnSimulator {
 protected:
@@ -86,6 +29,8 @@ class Passes : public testing::Test, protected OnSimulator {
 protected:
     Passes() : OnSimulator(simulator::make_gpu("sm_90")) {}
 };
+
+class Copies : public Passes {};
 
 TEST_P(EveryTarget, PassesTheQuickVerification) { EXPECT_EQ(verify(tools::Depth::quick), ""); }
 
@@ -122,6 +67,17 @@ TEST_P(WholeTarget, IsRightForEveryPlacementOfSmallMatrices) {
     }
 }
 
+// Lines that begin on chunks' boundaries are read a fragment at a time, wherever they end.
+TEST_P(WholeTarget, IsRightForSmallMatricesWithAlignedLines) {
+    for (int transposes = 0; transposes < 4; ++transposes) {
+        for (const auto& [m, n, k] : {std::array<i64, 3>{5, 3, 1}, {37, 18, 27}, {16, 40, 32}}) {
+            Case source = product(Type::f16, m, n, k, 5, transposes);
+            source.problem.a.ld = source.problem.b.ld = 40;
+            expect_right(source, "_tiny");
+        }
+    }
+}
+
 TEST_P(WholeTarget, KeepsToALimitOnUnits) {
     Case source = product(Type::f16, 70, 67, 20, 3);
     source.problem.unit_limit = 2;
@@ -134,6 +90,26 @@ TEST_P(WholeTarget, KeepsToALimitOnUnits) {
 }
 
 TEST_P(WrongLayout, FailsTheVerification) { EXPECT_NE(verify(tools::Depth::quick), ""); }
+
+// compute-sanitizer would report such a copy, though it reads only the bytes that exist.
+TEST_F(Copies, NoCopySpansTheEndOfAnInput) {
+    int turn = 0;
+    for (const Type type : {Type::f16, Type::i8, Type::f32}) {
+        for (const auto& [m, n, k] : {std::array<i64, 3>{3, 5, 3}, {33, 1, 67}, {2, 17, 257}, {16, 16, 64}}) {
+            for (int transposes = 0; transposes < 4; ++transposes) {
+                Case source = product(type, m, n, k, 1 + ++turn % 3, transposes);
+                source.offsets = {.a = turn % 5, .b = turn % 2};
+                tools::Checker checker(testbed_, source);
+                const auto end = [&](const void* input, i64 rows) {
+                    return static_cast<const char*>(input) + source.problem.batch * rows * k * size_of(type);
+                };
+                simulator::forbid_copies_of({end(checker.operands().a, m), end(checker.operands().b, n)});
+                expect_right(checker, type == Type::f32 ? "_tiny" : "");
+                simulator::forbid_copies_of({});
+            }
+        }
+    }
+}
 
 TEST_F(Passes, ReduceAnyNumberOfParts) {
     for (const int parts : {2, 9, 17, 70, 300}) {
@@ -163,8 +139,6 @@ TEST_F(Passes, SumTheValuesThatEnterTheProduct) {
     source.problem.epilogue.bias = Bias::gradient_b;
     EXPECT_EQ(tools::check(testbed_, source), "");
 }
-
-std::string arch_name(const testing::TestParamInfo<const char*>& info) { return info.param; }
 
 INSTANTIATE_TEST_SUITE_P(Simulated, EveryTarget, testing::Values("sm_80", "sm_90", "gfx942", "gfx950", "gfx1201"),
                          arch_name);

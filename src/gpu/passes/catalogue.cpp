@@ -25,6 +25,9 @@ std::vector<KernelSource> pass_kernels() {
     kernels.push_back(EntryPoint{"pass_zero_bytes", "passes/zero_bytes.hpp", "passes::zero_bytes",
                                  "passes::ZeroArguments", sizeof(ZeroArguments), ZeroArguments::threads}
                           .source());
+    kernels.push_back(EntryPoint{"pass_zero_rest", "passes/zero_rest.hpp", "passes::zero_rest",
+                                 "passes::ZeroRestArguments", sizeof(ZeroRestArguments), ZeroRestArguments::threads}
+                          .source());
     return kernels;
 }
 

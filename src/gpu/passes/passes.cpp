@@ -166,4 +166,13 @@ void ZeroBytes::launch(void* data, std::size_t bytes, Stream stream) const {
                    stream);
 }
 
+ZeroRest::ZeroRest(const Driver& driver) : driver_(driver), kernel_(driver.kernel("pass_zero_rest")) {}
+
+void ZeroRest::launch(const Gemm& gemm, Stream stream) const {
+    constexpr u32 threads = passes::ZeroRestArguments::threads;
+    // Usually there is nothing to do, so the grid is small enough to leave room for the next kernel.
+    const auto blocks = static_cast<u32>(std::min<i64>(ceil_div(gemm.m * gemm.n, threads * 8), gemm.unit_limit));
+    driver_.launch({kernel_, blocks, threads}, passes::ZeroRestArguments{gemm, blocks}, stream);
+}
+
 } // namespace tesselt::gpu

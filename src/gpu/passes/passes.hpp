@@ -68,6 +68,20 @@ private:
     KernelId kernel_;
 };
 
+/// Zeroes the columns of D, and of an auxiliary output, that lie past the last group.
+class ZeroRest {
+public:
+    explicit ZeroRest(const Driver& driver);
+
+    static constexpr double us = 1;
+
+    void launch(const Gemm& gemm, Stream stream) const;
+
+private:
+    const Driver& driver_;
+    KernelId kernel_;
+};
+
 /// The part of `portable_kernels` that these need.
 std::vector<KernelSource> pass_kernels();
 

@@ -17,14 +17,16 @@ std::string text_of(const Math& math) {
 }
 
 KernelSource source_of(const TileConfig& c) {
-    const std::string function =
-        fmt::format("portable::TileKernel<portable::TileConfig{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}>::run",
-                    text_of(c.math), c.m, c.n, c.k, c.waves_m, c.waves_n, c.waves_k, c.stages, c.resident, c.converts);
+    const bool plain = c.scope == Scope::plain;
+    const std::string function = fmt::format(
+        "portable::{}<portable::TileConfig{{{}, {}, {}, {}, {}, {}, {}, {}, {}, portable::Scope{{{}}}}}>::run",
+        plain ? "TileKernel" : "GeneralKernel", text_of(c.math), c.m, c.n, c.k, c.waves_m, c.waves_n, c.waves_k,
+        c.stages, c.resident, static_cast<int>(c.scope));
     return EntryPoint{name_of(c),
-                      "portable/tile_kernel.hpp",
+                      plain ? "portable/tile_kernel.hpp" : "portable/general_kernel.hpp",
                       function,
-                      "portable::TileArguments",
-                      sizeof(TileArguments),
+                      plain ? "portable::TileArguments" : "portable::GeneralArguments",
+                      plain ? sizeof(TileArguments) : sizeof(GeneralArguments),
                       static_cast<unsigned>(c.threads()),
                       c.resident,
                       !c.math.fma}

@@ -1,15 +1,17 @@
 #include "gpu/portable/config.hpp"
 
 #include "core/fail.hpp"
+#include "kernels/portable/arguments.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace tesselt::portable {
 namespace {
 
 constexpr bool all_fit(Target target, u32 kibibytes) {
     return std::ranges::all_of(tile_configs(target), [&](const TileConfig& config) {
-        return std::max(config.stages * config.stage_bytes(), config.slab_bytes()) <= kibibytes << 10;
+        return config.work_bytes() + GeneralArguments::place_bytes <= kibibytes << 10;
     });
 }
 static_assert(all_fit(Target::sm_80, 99) && all_fit(Target::sm_90, 227));
@@ -19,7 +21,9 @@ bool is_as_stored(const Input& input) { return input.rounded == input.type; }
 
 /// Kernels that read the inputs as they are in memory.
 u32 direct_kinds(Target target, const Gemm& gemm) {
-    if (!is_as_stored(gemm.a) || !is_as_stored(gemm.b)) {
+    // No such kernel for FP8 or f32 takes groups or gates.
+    const bool converted_for_groups = !gemm.plain() && (is_fp8(gemm.a.type) || gemm.a.type == Type::f32);
+    if (!is_as_stored(gemm.a) || !is_as_stored(gemm.b) || gemm.quantised() || converted_for_groups) {
         return 0;
     }
     const auto kind = [&](Format format, bool fma = false) { return kind_of({target, format, fma}, false); };
@@ -79,16 +83,29 @@ std::string_view name_of(Format format) {
 std::string name_of(const TileConfig& config) {
     const bool mfma = config.math.format == Format::f32 && !config.math.fma;
     return fmt::format("portable_{}_{}x{}x{}{}", name_of(config.math.format), config.m, config.n, config.k,
-                       config.converts ? "_convert"
-                       : mfma          ? "_mfma"
-                                       : "");
+                       config.converts()               ? "_convert"
+                       : config.scope == Scope::groups ? "_groups"
+                       : mfma                          ? "_mfma"
+                                                       : "");
 }
 
 std::string name_of(const TinyConfig& config) { return fmt::format("portable_{}_tiny", name_of(config.math.format)); }
 
 u32 kinds_for(Target target, const Gemm& gemm) {
     const u32 direct = direct_kinds(target, gemm);
-    return direct != 0 ? direct : converting_kinds(target, gemm);
+    const u32 kinds = direct != 0 ? direct : converting_kinds(target, gemm);
+    return gemm.invariant ? 1U << std::countr_zero(kinds) : kinds;
+}
+
+bool keeps_the_common_order(const TileConfig& config) {
+    TileConfig common = config;
+    for (const TileConfig& other : tile_configs(config.math.target)) {
+        const bool simpler = other.waves_k != common.waves_k ? other.waves_k < common.waves_k : other.k < common.k;
+        if (simpler && kind_of(other.math, other.converts()) == kind_of(config.math, config.converts())) {
+            common = other;
+        }
+    }
+    return config.waves_k == common.waves_k && (config.waves_k == 1 || config.k == common.k);
 }
 
 } // namespace tesselt::portable

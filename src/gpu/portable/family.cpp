@@ -19,7 +19,10 @@ public:
     explicit PortableFamily(const Driver& driver) : target_(target_of(driver.hardware().arch)), reduce_(driver) {
         for (const TileConfig& config : tile_configs(target_)) {
             for (const bool splits : {false, true}) {
-                add(driver, make_tile_method(driver, reduce_, config, splits), kind_of(config.math, config.converts));
+                if (!splits || config.scope != Scope::groups) {
+                    add(driver, make_tile_method(driver, reduce_, config, splits),
+                        kind_of(config.math, config.converts()));
+                }
             }
         }
         for (const TinyConfig& config : tiny_configs(target_)) {
@@ -34,9 +37,6 @@ public:
     [[nodiscard]] std::span<const SolutionInfo> solutions() const override { return solutions_; }
 
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) const override {
-        if (!gemm.plain() || gemm.invariant) {
-            return {"it takes only plain problems"};
-        }
         if ((kinds_[choice.id] & kinds_for(target_, gemm)) == 0) {
             return {"it is for other input types or another precision"};
         }

@@ -27,7 +27,7 @@ public:
     virtual ~Method() = default;
 
     [[nodiscard]] virtual SolutionInfo info() const = 0;
-    /// Whether its estimate is worth working out. It always is for a tile that does not split K.
+    /// Whether its estimate is worth working out. It always is for some tile that does not split K.
     [[nodiscard]] virtual bool may_win(const Gemm& gemm) const = 0;
     [[nodiscard]] virtual Fit fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) const = 0;
     virtual void launch(Choice choice, const Gemm& gemm, Workspace workspace, Stream stream) const = 0;

@@ -1,20 +1,37 @@
 #include "gpu/portable/config.hpp"
 #include "gpu/portable/method.hpp"
 #include "gpu/portable/tile_model.hpp"
-#include "kernels/passes/arguments.hpp"
 #include "kernels/portable/arguments.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace tesselt::portable {
 namespace {
+
+bool has_groups_or_gate(const Gemm& gemm) { return gemm.grouping != Grouping::none || gemm.gated; }
+
+/// A strided batch that takes about as long, if the groups are even.
+Gemm typical_of(Gemm gemm) {
+    gemm.m = gemm.a_rows();
+    if (gemm.grouping == Grouping::columns) {
+        gemm.batch = std::min(gemm.batch, gemm.n);
+        gemm.n = ceil_div(gemm.n, gemm.batch);
+    } else if (gemm.grouping == Grouping::depth) {
+        gemm.k = ceil_div(gemm.k, gemm.batch);
+    }
+    if (gemm.grouping != Grouping::none) {
+        gemm.a.indirect = gemm.b.indirect = true; // No two groups share an input.
+    }
+    return gemm;
+}
 
 class TileMethod final : public Method {
 public:
     TileMethod(const gpu::Driver& driver, const gpu::ReduceSplits& reduce, const TileConfig& config, bool splits)
         : driver_(driver), reduce_(reduce), config_(config), model_(driver.hardware(), config),
-          kernel_(driver.kernel(name_of(config))), splits_(splits) {}
+          kernel_(driver.kernel(name_of(config))), splits_(splits), invariant_(keeps_the_common_order(config)) {}
 
     [[nodiscard]] SolutionInfo info() const override {
         const std::string kernel = name_of(config_);
@@ -28,11 +45,23 @@ public:
     }
 
     [[nodiscard]] bool may_win(const Gemm& gemm) const override {
+        if (config_.scope == Scope::groups) {
+            return !gemm.plain();
+        }
         const Counts counts = count(gemm);
         return !splits_ || (counts.steps > 2 && counts.tiles_m * counts.tiles_n * gemm.batch < 3 * gemm.unit_limit);
     }
 
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) const override {
+        if (gemm.invariant && (!invariant_ || is_split(choice))) {
+            return {"it sums in another order than the batch-invariant solutions"};
+        }
+        if (config_.scope == Scope::groups && gemm.bias_use == Bias::gradient_d) {
+            return {"it gives no bias gradient of D"};
+        }
+        if (has_groups_or_gate(gemm)) {
+            return fit_groups(choice, gemm);
+        }
         const Counts counts = count(gemm);
         if (!is_split(choice)) {
             return {nullptr, model_.us(gemm, counts.tiles_m, counts.tiles_n, 1, counts.steps)};
@@ -99,6 +128,25 @@ private:
         return (length + side - 1) >> std::countr_zero(static_cast<u32>(side));
     }
 
+    [[nodiscard]] Fit fit_groups(Choice choice, const Gemm& gemm) const {
+        if (config_.scope == Scope::plain || is_split(choice)) {
+            return {"it takes neither groups nor gates"};
+        }
+        if (gemm.gated && (!config_.takes_gates() ||
+                           std::cmp_greater(general_bytes(gemm), driver_.hardware().shared_bytes_per_block))) {
+            return {"it has no room for the sums of a gate"};
+        }
+        const Gemm typical = typical_of(gemm);
+        const Counts counts = count(typical);
+        return {nullptr, model_.us(typical, counts.tiles_m, counts.tiles_n, 1, counts.steps)};
+    }
+
+    [[nodiscard]] u32 general_bytes(const Gemm& gemm) const {
+        return model_.shared_bytes(config_.stages) + (gemm.gated ? config_.sum_lines().offset(config_.n) : 0);
+    }
+
+    static u32 band_of(Choice choice) { return choice.tile_band != 0 ? choice.tile_band : 8; }
+
     /// Parts have equal lengths but for the last, so there may be fewer than were asked for.
     [[nodiscard]] Fit fit_parts(const Gemm& gemm, const Counts& counts, i64 wanted) const {
         const i64 steps = ceil_div(counts.steps, wanted);
@@ -109,12 +157,29 @@ private:
     }
 
     void launch_tiles(Choice choice, const Gemm& gemm, int parts, Stream stream) const {
+        config_.scope == Scope::plain ? launch_plain(choice, gemm, parts, stream)
+                                      : launch_general(choice, gemm, parts, stream);
+    }
+
+    /// Groups get as many blocks as can be resident, since only the device knows how many tiles they have.
+    void launch_general(Choice choice, const Gemm& gemm, int parts, Stream stream) const {
+        const gpu::Hardware& hardware = driver_.hardware();
+        const Counts counts = count(gemm);
+        const u32 bytes = general_bytes(gemm);
+        const i64 work = gemm.grouping == Grouping::none ? counts.tiles_m * counts.tiles_n * gemm.batch * parts
+                                                         : i64{hardware.units} * model_.resident_with(bytes);
+        const GeneralArguments arguments{gemm, ceil_div(counts.steps, parts) * config_.k, static_cast<u32>(parts),
+                                         band_of(choice), blocks_for(work, gemm, hardware)};
+        driver_.launch({kernel_, arguments.blocks, static_cast<u32>(config_.threads()), bytes}, arguments, stream);
+    }
+
+    void launch_plain(Choice choice, const Gemm& gemm, int parts, Stream stream) const {
         const Counts counts = count(gemm);
         const i64 steps = ceil_div(counts.steps, parts);
         TileArguments arguments{};
         arguments.gemm = gemm;
         arguments.part_k = steps * config_.k;
-        arguments.plain = passes::is_plain(gemm, gemm.bias.col == 0 ? Bias::add : Bias::none);
+        arguments.plain = has_plain_slabs(gemm);
         if (gemm.k == 0) {
             arguments.gemm.a.indirect = arguments.gemm.b.indirect = false; // There are no pointers to read.
         } else if (!gemm.a.indirect) {
@@ -127,13 +192,12 @@ private:
         const i64 most_m = std::min(counts.tiles_m, most_blocks);
         const i64 most_n = std::min(tiles_n, most_blocks / most_m);
         const i64 most_batches = most_blocks / (most_m * most_n);
-        const u32 band = choice.tile_band != 0 ? choice.tile_band : 8;
         for (i64 batch = 0; batch < gemm.batch; batch += most_batches) {
             for (i64 j = 0; j < tiles_n; j += most_n) {
                 for (i64 i = 0; i < counts.tiles_m; i += most_m) {
                     arguments.schedule =
                         Schedule::of(std::min(most_m, counts.tiles_m - i), std::min(most_n, tiles_n - j),
-                                     std::min(most_batches, gemm.batch - batch), parts, band);
+                                     std::min(most_batches, gemm.batch - batch), parts, band_of(choice));
                     arguments.first_row = i * config_.m;
                     arguments.first_column = j * config_.n;
                     arguments.first_batch = batch;
@@ -152,6 +216,7 @@ private:
     TileModel model_;
     gpu::KernelId kernel_;
     bool splits_;
+    bool invariant_;
 };
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "gpu/portable/tile_model.hpp"
 
+#include "kernels/portable/arguments.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -45,42 +47,52 @@ bool is_made_of_chunks(const Input& input, i64 rows, i64 k) {
 
 TileModel::TileModel(const gpu::Hardware& hardware, const TileConfig& config)
     : hardware_(hardware), config_(config), stage_bytes_(config.stage_bytes()), slab_bytes_(config.slab_bytes()),
-      element_bytes_(config.math.element_bytes()), sum_bytes_(size_of(config.math.sum_type())) {
+      work_bytes_(config.work_bytes()), element_bytes_(config.math.element_bytes()),
+      sum_bytes_(size_of(config.math.sum_type())) {
     const double warps = config.threads() / 32.0;
-    finish_clocks_ = config.m * config.n * config.waves_k * sum_bytes_ / shared_bytes_per_clock * 3.5 + warps * 135;
+    finish_clocks_ = config.m * config.n * config.waves_k * sum_bytes_ / shared_bytes_per_clock * 3.5 + warps * 135 +
+                     (config.scope == Scope::plain ? 0 : 2000);
     const double products = static_cast<double>(config.m) * config.n * config.k / peak_rate(config.math);
     const double read_bytes = (config.waves_n * config.m + config.waves_m * config.n) * config.k * element_bytes_;
     const double reads = read_bytes / shared_bytes_per_clock * (config.math.fma ? 2 : 1);
-    multiply_clocks_ = overlapped(products * (config.math.fma ? 1.14 : 0.82), reads * 0.4) + warps * 5;
+    multiply_clocks_ = overlapped(products * (config.math.fma       ? 1.14
+                                              : element_bytes_ == 8 ? 0.98
+                                                                    : 0.82),
+                                  reads * 0.4) +
+                       warps * 5;
 }
 
 u32 TileModel::shared_bytes(i64 steps) const {
+    if (config_.scope != Scope::plain) {
+        return work_bytes_ + GeneralArguments::place_bytes;
+    }
     return std::max(static_cast<u32>(std::min<i64>(steps, config_.stages)) * stage_bytes_, slab_bytes_);
 }
 
-int TileModel::resident(i64 steps) const {
+int TileModel::resident_with(u32 shared_bytes) const {
     const u32 reserved = config_.math.nvidia() ? 1024 : 0; // CUDA keeps this much for each block.
-    const u32 by_memory = (hardware_.shared_bytes_per_block + reserved) / (shared_bytes(steps) + reserved);
+    const u32 by_memory = (hardware_.shared_bytes_per_block + reserved) / (shared_bytes + reserved);
     return std::clamp(static_cast<int>(by_memory), 1, config_.resident);
 }
 
 double TileModel::load_clocks(const Gemm& gemm) const {
     const double elements = (config_.m + config_.n) * config_.k;
-    if (config_.converts) {
-        return elements * (is_fp8(gemm.a.type) || gemm.a.rounded != gemm.a.type ? 0.3 : 0.2);
+    if (config_.converts()) {
+        return elements * 0.1;
     }
     const double chunks = elements * element_bytes_ / chunk_bytes;
+    const bool slow_products = element_bytes_ == 8 && !config_.math.fma; // They hide most of the loads.
     if (!config_.math.nvidia() ||
         (is_made_of_chunks(gemm.a, gemm.m, gemm.k) && is_made_of_chunks(gemm.b, gemm.n, gemm.k))) {
-        return chunks * 0.24;
+        return chunks * (slow_products ? 0.06 : config_.math.loads_matrices() ? 0.15 : 0.24);
     }
-    return config_.shifts() ? chunks * 1.1 : elements * 0.13;
+    return config_.shifts() ? chunks * 1.1 : elements * (slow_products ? 0.045 : 0.13);
 }
 
 double TileModel::memory_us(const Gemm& gemm, i64 parts) const {
     const auto batch = static_cast<double>(gemm.batch);
     const auto bytes = [&](const Input& input, i64 rows) {
-        return static_cast<double>(rows) * gemm.k * size_of(input.type) *
+        return static_cast<double>(rows) * gemm.k * bits_of(input.type) / 8 *
                (input.stride != 0 || input.indirect ? batch : 1);
     };
     const double d_bytes = parts > 1 ? 0 : batch * gemm.m * gemm.n * size_of(gemm.d.type);
@@ -101,7 +113,11 @@ double TileModel::us(const Gemm& gemm, i64 tiles_m, i64 tiles_n, i64 parts, i64 
     const double finish = finish_clocks_ + outputs / tiles * (vectors ? 0.18 : 0.3);
     const double step = multiply_clocks_ + load_clocks(gemm);
     const double lone_step = overlapped(step * 1.07 + 20, 1450.0 / (config_.stages - 1));
-    const double clocks = std::max(share * (steps * step + finish), rounds * (steps * lone_step + finish + 110));
+    // Four waves with a large tile cannot keep the matrix units busy without a second block.
+    const bool ends_alone =
+        config_.math.nvidia() && config_.threads() <= 128 && config_.m * config_.n >= 8192 && std::fmod(share, 2) == 1;
+    const double clocks = std::max((share + (ends_alone ? 0.45 : 0)) * (steps * step + finish),
+                                   rounds * (steps * lone_step + finish + 110));
 
     const double partial_bytes = parts > 1 ? outputs * gemm.batch * parts * sum_bytes_ : 0;
     const double read_bytes = (static_cast<double>(gemm.m) * tiles_n * size_of(gemm.a.type) +

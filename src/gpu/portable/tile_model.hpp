@@ -14,7 +14,8 @@ public:
     /// What a block needs if it takes this many steps.
     [[nodiscard]] u32 shared_bytes(i64 steps) const;
     /// How many such blocks a unit holds.
-    [[nodiscard]] int resident(i64 steps) const;
+    [[nodiscard]] int resident(i64 steps) const { return resident_with(shared_bytes(steps)); }
+    [[nodiscard]] int resident_with(u32 shared_bytes) const;
 
     /// For a launch in which each tile has `parts` blocks of `steps` steps.
     [[nodiscard]] double us(const Gemm& gemm, i64 tiles_m, i64 tiles_n, i64 parts, i64 steps) const;
@@ -27,6 +28,7 @@ private:
     TileConfig config_;
     u32 stage_bytes_;
     u32 slab_bytes_;
+    u32 work_bytes_;
     int element_bytes_;
     int sum_bytes_;
     double finish_clocks_;   ///< Of a tile, before its stores.

@@ -54,6 +54,8 @@ struct Placement {
                 shared || dense};
     }
 
+    [[nodiscard]] bool aligned() const { return !shifted && line_pitch % chunk_bytes == 0; }
+
     /// Of a group, with room for its shift.
     [[nodiscard]] i64 bytes(i64 count) const {
         const i64 last = lines > 1 ? lines * line_pitch : line_bytes + (flat ? flat_alignment : chunk_bytes);
@@ -66,6 +68,7 @@ struct Placement {
         return {Divisor::of(line_chunks),
                 Divisor::of(lines),
                 input.ld * size,
+                (lines - 1) * input.ld * size + line_bytes,
                 static_cast<u32>(line_bytes),
                 pitch,
                 static_cast<u32>(matrix_pitch),
@@ -73,7 +76,8 @@ struct Placement {
                 input.k_major ? size : pitch,
                 offset,
                 flat,
-                shifted};
+                shifted,
+                aligned()};
     }
 };
 
@@ -103,6 +107,9 @@ public:
     [[nodiscard]] bool may_win(const Gemm& gemm) const override { return gemm.batch >= 8; }
 
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t /*workspace_bytes*/) const override {
+        if (!gemm.plain() || gemm.invariant) {
+            return {"it takes only plain problems"};
+        }
         if (choice.split_k > 1 || gemm.bias_use == Bias::gradient_d) {
             return {"it neither splits K nor gives the bias gradient of D"};
         }
@@ -197,10 +204,12 @@ private:
     }
 
     /// The instructions that a lane spends on one square.
-    [[nodiscard]] double square_instructions(const Gemm& gemm) const {
+    [[nodiscard]] double square_instructions(const Gemm& gemm, const Plan& plan) const {
         const double side = side_;
         if (is_wave_square(side_)) {
-            return 55 + side * side * 0.15 + ceil_div(gemm.k, config_.math.depth()) * side * 5;
+            const bool whole_fragments = config_.math.loads_matrices() && plan.a.aligned() && plan.b.aligned();
+            return 55 + side * side * 0.15 +
+                   ceil_div(gemm.k, config_.math.depth()) * side * (whole_fragments ? 1.6 : 5);
         }
         const int size = config_.math.element_bytes();
         const double reads = side * (size == 2 ? 5.1 : size == 4 ? 3.4 : 5);
@@ -217,7 +226,7 @@ private:
         const double memory_us =
             batch * (input_bytes + outputs * size_of(gemm.d.type)) / (hardware_.memory_gb_per_s * 0.815e3);
 
-        const double square = square_instructions(gemm);
+        const double square = square_instructions(gemm, plan);
         const double output = !is_flat(gemm) ? 16 : 8.9;
         const double moving = plan.group * (input_bytes * 3.55 + outputs * output) + plan.threads * 65;
         const double block = round_up(plan.group * plan.lanes, 32) * square + moving;

@@ -236,7 +236,7 @@ private:
     Panel b_{};
 };
 
-/// Past the last group D is 0 or left alone, and aux is left alone.
+/// Past the last group D and aux are 0, or left alone.
 void expect_rest(Testbed& testbed, const CaseMemory& memory, Budget budget, std::vector<Expectation>& outputs) {
     const Problem& problem = memory.source().problem;
     const Piece rest = memory.rest().along_k(0, 0);
@@ -244,7 +244,9 @@ void expect_rest(Testbed& testbed, const CaseMemory& memory, Budget budget, std:
     const Expectation& d = outputs.emplace_back(expectation(testbed, "D", rest.label, memory.d, rest.d, sample));
     testbed.set(d.allowed(), 0, d.values() * sizeof(Interval));
     if (problem.epilogue.aux == Aux::output) {
-        outputs.push_back(expectation(testbed, "aux", rest.label, memory.aux, rest.aux, {}));
+        const Expectation& aux =
+            outputs.emplace_back(expectation(testbed, "aux", rest.label, memory.aux, rest.aux, sample));
+        testbed.set(aux.allowed(), 0, aux.values() * sizeof(Interval));
     }
 }
 

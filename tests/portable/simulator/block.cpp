@@ -1,6 +1,7 @@
 #include "simulator/block.hpp"
 
 #include "kernels/ptx/async_copy.hpp"
+#include "kernels/ptx/matrix_load.hpp"
 #include "simulator/fiber.hpp"
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cstring>
 #include <deque>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace tesselt::simulator {
@@ -48,6 +50,7 @@ struct Block {
     std::array<Contribution, most_threads> contributions{};
     std::array<std::array<u32, most_threads / 32>, 2> arrivals{}; ///< At meetings of 32 lanes, and of 64.
     std::vector<std::max_align_t> shared;
+    std::vector<const void*> forbidden;
     const char* fault = nullptr;
 };
 
@@ -120,6 +123,8 @@ void run_grid(const gpu::Launch& shape, const std::function<void()>& kernel) {
     }
 }
 
+void forbid_copies_of(std::vector<const void*> addresses) { block.forbidden = std::move(addresses); }
+
 void meet(u32 lanes, Contribution mine, void (*execute)(const Contribution*, const void*), const void* context) {
     const u32 first = block.current / lanes * lanes;
     block.contributions[block.current] = mine;
@@ -176,6 +181,24 @@ void ptx::sync_warp() {
     simulator::meet(32, {}, [](const Contribution* /*lanes*/, const void* /*context*/) {}, nullptr);
 }
 
+Packed<u32, 4> ptx::load_matrices(const char* row, bool transposed) {
+    require(reinterpret_cast<u64>(row) % 16 == 0, "a row of a matrix is misaligned");
+    Packed<u32, 4> words{};
+    const auto deal = [](const Contribution* lanes, const void* context) {
+        const bool by_column = *static_cast<const bool*>(context);
+        for (u32 lane = 0; lane < 32; ++lane) {
+            for (u32 half = 0; half < 8; ++half) {
+                const u32 line = lane / 4;
+                const u32 along = lane % 4 * 2 + half % 2;
+                const auto* elements = static_cast<const u16*>(lanes[half / 2 * 8 + (by_column ? along : line)].a);
+                static_cast<u16*>(lanes[lane].result)[half] = elements[by_column ? line : along];
+            }
+        }
+    };
+    simulator::meet(32, {row, nullptr, &words}, deal, &transposed);
+    return words;
+}
+
 void ptx::prefetch(const char* address) { [[maybe_unused]] const volatile char byte = *address; }
 
 void ptx::copy_async(char* target, const char* source, u32 valid, u32 size) {
@@ -184,6 +207,10 @@ void ptx::copy_async(char* target, const char* source, u32 valid, u32 size) {
     require(valid <= size && (size == 16 || valid % size == 0), "a copy has an impossible size");
     require(target >= shared_memory() && target + size <= shared_memory() + block.shape.shared_bytes,
             "a copy goes past the shared memory");
+    for (const void* address : block.forbidden) {
+        require(valid == 0 || reinterpret_cast<u64>(address) - reinterpret_cast<u64>(source) >= size,
+                "a copy spans the end of an operand");
+    }
     if (block.fault == nullptr) {
         std::memset(target, simulator::poison, size);
         this_thread().copies.push_back({target, source, valid, size, this_thread().committed});

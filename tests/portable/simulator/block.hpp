@@ -8,11 +8,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 namespace tesselt::simulator {
 
 /// Runs the blocks one by one. Throws `std::runtime_error` if the kernel breaks a rule of the hardware.
 void run_grid(const gpu::Launch& shape, const std::function<void()>& kernel);
+
+/// Makes it a fault for an asynchronous copy to span one of these addresses, whether or not it reads that far. That is
+/// how compute-sanitizer judges the end of an allocation.
+void forbid_copies_of(std::vector<const void*> addresses);
 
 /// What each lane brings to an instruction that its whole wave executes.
 struct Contribution {

@@ -4,6 +4,7 @@
 #include "kernels/passes/reduce_splits.hpp"
 #include "kernels/passes/sum_rows.hpp"
 #include "kernels/passes/zero_bytes.hpp"
+#include "kernels/passes/zero_rest.hpp"
 #include "simulator/block.hpp"
 
 #include <algorithm>
@@ -23,7 +24,8 @@ std::vector<Kernel> pass_kernels() {
             kernel_of<SumRowsArguments, sum_rows<float>>("pass_sum_rows_f32"),
             kernel_of<SumRowsArguments, sum_rows<double>>("pass_sum_rows_f64"),
             kernel_of<SumRowsArguments, sum_rows<i32>>("pass_sum_rows_i32"),
-            kernel_of<ZeroArguments, zero_bytes>("pass_zero_bytes")};
+            kernel_of<ZeroArguments, zero_bytes>("pass_zero_bytes"),
+            kernel_of<ZeroRestArguments, zero_rest>("pass_zero_rest")};
 }
 
 class SimulatedDriver final : public gpu::Driver {

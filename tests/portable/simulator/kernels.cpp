@@ -1,5 +1,6 @@
 // The portable kernels, compiled for the host from the configs that the GPU's are built from.
 #include "gpu/portable/config.hpp"
+#include "kernels/portable/general_kernel.hpp"
 #include "kernels/portable/tile_kernel.hpp"
 #include "kernels/portable/tiny_kernel.hpp"
 #include "simulator/gpu.hpp"
@@ -15,7 +16,11 @@ using namespace portable;
 template <Target target> constexpr TileConfigs tiles = tile_configs(target);
 
 template <TileConfig config, class Atom = AtomOf<config.math>> Kernel tile_kernel() {
-    return kernel_of<TileArguments, TileKernel<config, Atom>::run>(name_of(config));
+    if constexpr (config.scope == Scope::plain) {
+        return kernel_of<TileArguments, TileKernel<config, Atom>::run>(name_of(config));
+    } else {
+        return kernel_of<GeneralArguments, GeneralKernel<config, Atom>::run>(name_of(config));
+    }
 }
 
 /// The target's kernels for which `wanted(config)` holds. A tiny kernel is asked about as a tile with no size.
@@ -48,13 +53,15 @@ constexpr bool all_but_twins(const TileConfig& config) {
 /// sm_80 has its own large tiles, its own f64 instruction and less shared memory.
 constexpr bool unlike_sm_90(const TileConfig& config) {
     const Format format = config.math.format;
-    return (format == Format::f64 && config.m > 0) ||
-           ((format == Format::f16 || format == Format::tf32) && (config.m >= 128 || config.m == 0));
+    return config.scope == Scope::plain &&
+           ((format == Format::f64 && config.m > 0) ||
+            ((format == Format::f16 || format == Format::tf32) && (config.m >= 128 || config.m == 0)));
 }
 
 /// gfx950 has longer 16-bit instructions, and other FP8 types.
 constexpr bool unlike_cdna3(const TileConfig& config) {
-    return config.math.element_bytes() < 4 && config.math.format != Format::i8 && config.m <= 64 && !config.converts;
+    return config.math.element_bytes() < 4 && config.math.format != Format::i8 && config.m <= 64 &&
+           config.scope == Scope::plain;
 }
 
 /// Receives its sums as though the instruction had transposed them.
