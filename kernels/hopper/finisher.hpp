@@ -166,6 +166,9 @@ private:
                     [&](Sum& sum, Sum c) { sum = times_plus<Sum>(c, factors_.addend, sum); });
             }
         }
+        if constexpr (!gated && math != Math::i8) {
+            activate_in_place(gemm_.activation, sums);
+        }
         float unused[2];
         for_each_chunk(sums, [&](int index, const Chunk& chunk) {
             const ChunkPlace place = place_of(tile, index);

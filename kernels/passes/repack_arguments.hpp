@@ -1,6 +1,7 @@
-// The arguments of the pass that copies inputs into a form that TMA can read, shared by host and device.
+// The arguments of the passes that copy inputs into a form that TMA can read, shared by host and device.
 #pragma once
 
+#include "kernels/common/gemm.hpp"
 #include "kernels/common/schedule.hpp"
 
 namespace tesselt::passes {
@@ -33,6 +34,21 @@ struct RepackArguments {
     static constexpr u32 tile_lines = block_chunks / tile_chunks;
 
     RepackJob jobs[2];
+};
+
+/// The copy of one input in a 16-bit type. It keeps the major.
+struct WidenArguments {
+    static constexpr u32 threads = 256;
+
+    Input source;
+    Blocks blocks;
+    i64 first_row; ///< Of the source, among those that the block scales cover.
+    void* target;
+    i64 length;          ///< Of a line, in elements.
+    Divisor line_chunks; ///< Of the copy, with the padding.
+    Divisor lines;       ///< Of a matrix.
+    u32 chunks;
+    Type type;
 };
 
 } // namespace tesselt::passes

@@ -1,11 +1,13 @@
 // The repacking pass on simulated lanes: its kernel, its plans and its walk over the panels.
 #include "gpu/passes/repack.hpp"
 #include "kernels/passes/repack.hpp"
+#include "kernels/passes/widen.hpp"
 #include "simulator/block.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <random>
 #include <vector>
@@ -19,7 +21,11 @@ public:
     [[nodiscard]] KernelId kernel(std::string_view /*name*/) const override { return {}; }
     void encode_tensor_map(void* /*map*/, const TensorTiling& /*tiling*/) const override {}
 
-    void launch_bytes(const Launch& shape, const void* bytes, std::size_t /*count*/, Stream /*stream*/) const override {
+    void launch_bytes(const Launch& shape, const void* bytes, std::size_t count, Stream /*stream*/) const override {
+        static_assert(sizeof(passes::WidenArguments) != sizeof(passes::RepackArguments));
+        if (count == sizeof(passes::WidenArguments)) {
+            return simulator::run_grid(shape, [&] { passes::widen(*static_cast<const passes::WidenArguments*>(bytes)); });
+        }
         const auto& arguments = *static_cast<const passes::RepackArguments*>(bytes);
         copies += std::ranges::count_if(arguments.jobs, [](const auto& job) { return job.blocks > 0; });
         simulator::run_grid(shape, [&] { passes::repack(arguments); });
@@ -122,6 +128,40 @@ void check_walk(Gemm gemm, bool k_major_only, const RepackPlan& plan) {
     EXPECT_EQ(std::count(workspace.begin(), workspace.begin() + margin, untouched), margin);
     EXPECT_EQ(std::count(workspace.end() - margin, workspace.end(), untouched), margin);
     EXPECT_EQ(driver.copies, plan.copies_a + plan.copies_b + plan.panels_m * plan.panels_n - 1);
+}
+
+TEST(Repack, WidensScaledValuesInPanels) {
+    constexpr i64 m = 600;
+    constexpr i64 k = 70;
+    std::vector<u8> exponents(m * 3);
+    std::ranges::generate(exponents, [i = 0]() mutable { return 120 + i++ % 13; });
+    for (const bool k_major : {false, true}) {
+        const Source a(Type::e4m3_fnuz, m, k, 1, {k_major});
+        const Source b(Type::bf16, 8, k, 1, {true, 0, 2});
+        Gemm gemm = gemm_of(m, 8, k, 1, a.input, b.input);
+        gemm.a.rounded = Type::bf16;
+        gemm.a_blocks = {exponents.data(), nullptr, 3, 1, 0, 0, Type::ue8m0, 0, 5, false};
+        std::vector<char> workspace(48 << 10);
+        const RepackPlan plan = Repack::plan(gemm, {.widened = Type::bf16}, workspace.size()).value();
+        EXPECT_EQ(plan.panels_m, 3);
+        i64 row = 0;
+        i64 wrong = 0;
+        const RepackDriver driver;
+ Repack(driver).launch(plan, gemm, workspace.data(), {}, [&](const Gemm& panel) {
+            EXPECT_TRUE(panel.plain());
+            EXPECT_EQ(panel.b.data, gemm.b.data);
+            for (i64 i = 0; i < panel.m * k; ++i) {
+                const auto at = [&](const Input& input, i64 line) { return k_major ? line * input.ld + i % k : i % k * input.ld + line; };
+                const float code = decode<float, Type::e4m3_fnuz>(static_cast<const u8*>(gemm.a.data)[at(gemm.a, row + i / k)]);
+                const float expected = std::ldexp(code, exponents[(row + i / k) * 3 + i % k / 32] - 127);
+                const float value = decode<float, Type::bf16>(static_cast<const u16*>(panel.a.data)[at(panel.a, i / k)]);
+                wrong += std::isnan(expected) ? !std::isnan(value) : value != expected;
+            }
+            row += panel.m;
+        });
+        EXPECT_EQ(row, m);
+        EXPECT_EQ(wrong, 0);
+    }
 }
 
 TEST(Repack, KeepsTheBitsOfAnyLayout) {

@@ -15,14 +15,18 @@ namespace {
 using hopper::Config;
 using hopper::Math;
 
+bool widens(const Config& config, const Gemm& gemm) {
+    return config.math == Math::b16 && !config.converts && !config.grouped && widened_type(gemm) != Type::none;
+}
+
 /// A kernel with no converter has `Repack` rewrite its inputs.
 bool repacks(const HopperSolution& solution, const Gemm& gemm) {
-    return solution.config.converts ? solution.launch.repacks : rewrites_inputs(solution.config, gemm);
+    return solution.config.converts ? solution.launch.repacks : rewrites_inputs(solution.config, gemm) || widens(solution.config, gemm);
 }
 
 std::optional<RepackPlan> plan_repack(const Config& config, const Gemm& gemm, std::size_t workspace_bytes) {
     const bool transposes = !config.converts;
-    return Repack::plan(gemm, {transposes && config.must_be_k_major(false), transposes && config.must_be_k_major(true)},
+    return Repack::plan(gemm, {transposes && config.must_be_k_major(false), transposes && config.must_be_k_major(true), widened_type(gemm)},
                         workspace_bytes);
 }
 
@@ -43,7 +47,7 @@ public:
 
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) const override {
         const HopperSolution& solution = solutions_[choice.id];
-        if (const char* misfit = solution_misfit(solution.config, solution.launch, gemm)) {
+        if (const char* misfit = solution_misfit(solution.config, solution.launch, gemm); misfit != nullptr && !widens(solution.config, gemm)) {
             return {misfit};
         }
         if (solution.config.turned) {
@@ -54,7 +58,10 @@ public:
         }
         const auto plan = plan_repack(solution.config, gemm, workspace_bytes);
         if (!plan) {
-            return {"an input must be realigned or transposed, and the workspace is too small"};
+            return {"an input must be realigned, transposed or widened, and the workspace is too small"};
+        }
+        if (const char* misfit = plan->widened == Type::none ? nullptr : solution_misfit(solution.config, solution.launch, plan->panel)) {
+            return {misfit};
         }
         const int panels = plan->panels_m * plan->panels_n;
         if (panels > 1 && (solution.launch.spreads || choice.split_k > 1)) {
@@ -69,6 +76,9 @@ public:
     void propose(const Gemm& gemm, std::size_t workspace_bytes, Shortlist& shortlist) const override {
         const auto math = hopper_math(gemm);
         if (!math || problem_misfit(gemm, *math) != nullptr) {
+            if (widened_type(gemm) != Type::none) {
+                propose_repacking({Math::b16}, gemm, workspace_bytes, shortlist);
+            }
             return;
         }
         if (needs_grouped_kernel(gemm, *math)) {
@@ -77,14 +87,10 @@ public:
         const Config any{*math, 0, 0, 1, 1, *math == Math::f32};
         const bool rewrites =
             *math == Math::f32 ? !is_mappable(gemm.a) || !is_mappable(gemm.b) : rewrites_inputs(any, gemm);
-        const auto plan = rewrites ? plan_repack(any, gemm, workspace_bytes) : std::nullopt;
+        const bool repacked = rewrites && propose_repacking(any, gemm, workspace_bytes, shortlist);
         const Sieves& sieves = sieves_[static_cast<std::size_t>(*math)];
-        if (plan) {
-            const std::size_t rest = plan->panels_m * plan->panels_n > 1 ? 0 : workspace_bytes - plan->bytes;
-            sieves.without_converting.propose(plan->panel, rest, hardware_, picks, shortlist);
-        }
         const HopperSieve& sieve = rewrites || *math == Math::f32 ? sieves.converting : sieves.without_converting;
-        sieve.propose(gemm, workspace_bytes, hardware_, plan ? picks - 1 : picks, shortlist);
+        sieve.propose(gemm, workspace_bytes, hardware_, repacked ? picks - 1 : picks, shortlist);
     }
 
     void launch(Choice choice, const Gemm& gemm, Workspace workspace, Stream stream) const override {
@@ -127,6 +133,16 @@ private:
                               config.turned ? rows : columns, config.tile_k(), deepest_pipeline(config, launch),
                               launch.spreads ? 0 : launch.cluster_k});
         }
+    }
+
+    /// `any` stands for a class of kernels. Returns whether the workspace is enough.
+    bool propose_repacking(const Config& any, const Gemm& gemm, std::size_t workspace_bytes, Shortlist& shortlist) const {
+        const auto plan = plan_repack(any, gemm, workspace_bytes);
+        if (plan) {
+            const std::size_t rest = plan->panels_m * plan->panels_n > 1 ? 0 : workspace_bytes - plan->bytes;
+            sieves_[static_cast<std::size_t>(any.math)].without_converting.propose(plan->panel, rest, hardware_, picks, shortlist);
+        }
+        return plan.has_value();
     }
 
     /// These kernels are few enough for the cost model to price all that might win.

@@ -36,6 +36,9 @@ inline bool rewrites_inputs(const hopper::Config& config, const Gemm& gemm) {
 /// Why no kernel takes a problem of this class, or null.
 const char* problem_misfit(const Gemm& gemm, hopper::Math math);
 
+/// If no kernel takes the inputs as they are, the 16-bit type that holds the values of both. Otherwise `none`.
+Type widened_type(const Gemm& gemm);
+
 /// Why this solution does not, whatever the workspace.
 const char* solution_misfit(const hopper::Config& config, const HopperLaunch& launch, const Gemm& gemm);
 

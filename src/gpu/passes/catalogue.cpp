@@ -31,12 +31,12 @@ std::vector<KernelSource> pass_kernels() {
     return kernels;
 }
 
-KernelSource repack_kernel() {
+std::vector<KernelSource> repack_kernels() {
     using passes::RepackArguments;
-    return EntryPoint{
-        "pass_repack",           "passes/repack.hpp",      "passes::repack",         "passes::RepackArguments",
-        sizeof(RepackArguments), RepackArguments::threads, RepackArguments::resident}
-        .source();
+    using passes::WidenArguments;
+    return {EntryPoint{"pass_repack", "passes/repack.hpp", "passes::repack", "passes::RepackArguments",
+                       sizeof(RepackArguments), RepackArguments::threads, RepackArguments::resident}.source(),
+            EntryPoint{"pass_widen", "passes/widen.hpp", "passes::widen", "passes::WidenArguments", sizeof(WidenArguments), WidenArguments::threads, 4}.source()};
 }
 
 } // namespace tesselt::gpu

@@ -21,6 +21,7 @@ constexpr std::size_t most_bytes = std::size_t{1} << 32; ///< The kernel counts 
 constexpr double launch_us = 0.462;
 constexpr double bytes_per_us = 1.57e6; ///< Each byte is both read and written.
 constexpr double blocks_per_us = 101.0;  ///< However little each has to do.
+constexpr double widened_bytes_per_us = 1e6;
 constexpr double product_restart_us = 6.0;
 
 i64 padded(i64 line_bytes) {
@@ -31,20 +32,26 @@ i64 padded(i64 line_bytes) {
 /// The copy of some rows of an input. More rows never take fewer bytes.
 class Copy {
 public:
-    Copy(const Gemm& gemm, const Input& source, i64 rows, bool k_major)
-        : source_(source), k_major_(k_major), size_(size_of(source.type)), lines_(k_major ? rows : gemm.k),
+    Copy(const Gemm& gemm, const Input& source, const Blocks& blocks, i64 rows, bool k_major, Type widened)
+        : source_(source), blocks_(blocks), k_major_(k_major), widens_(must_widen(source, blocks, widened)), type_(widens_ ? widened : source.type), size_(size_of(type_)), lines_(k_major ? rows : gemm.k),
           length_(k_major ? gemm.k : rows), pitch_(padded(length_ * size_)),
-          matrices_(source.indirect || source.stride != 0 ? gemm.batch : 1) {}
+          matrices_(source.indirect || source.stride != 0 || blocks.stride != 0 ? gemm.batch : 1) {}
+
+ [[nodiscard]] bool widens() const { return widens_; }
 
     [[nodiscard]] i64 bytes() const { return round_up(matrices_ * lines_ * pitch_, cache_line); }
 
     [[nodiscard]] double us() const {
+        if (widens_) {
+            return launch_us + bytes() / widened_bytes_per_us;
+        }
         return std::max(bytes() / bytes_per_us, matrices_ * matrix_blocks() / blocks_per_us);
     }
 
     [[nodiscard]] Input input(const void* target) const {
         Input input = source_;
         input.data = target;
+ input.type = input.rounded = type_;
         input.ld = pitch_ >> size_ / 2; // The size is 1, 2 or 4.
         input.stride = matrices_ > 1 ? lines_ * input.ld : 0;
         input.k_major = k_major_;
@@ -69,6 +76,12 @@ public:
                 source_.indirect};
     }
 
+[[nodiscard]] passes::WidenArguments widening(char* target, i64 first_row) const {
+        const i64 line_chunks = pitch_ / chunk_bytes;
+        return {source_, blocks_, first_row, target, length_, Divisor::of(line_chunks), Divisor::of(lines_),
+                static_cast<u32>(matrices_ * lines_ * line_chunks), type_};
+    }
+
 private:
     [[nodiscard]] bool transposes() const { return k_major_ != source_.k_major; }
     [[nodiscard]] i64 line_tiles() const {
@@ -81,7 +94,10 @@ private:
     }
 
     Input source_;
+    const Blocks& blocks_;
     bool k_major_;
+    bool widens_;
+    Type type_;
     i64 size_;
     i64 lines_;
     i64 length_;
@@ -93,13 +109,16 @@ private:
 struct Axis {
     const Gemm& gemm;
     const Input& input;
+    const Blocks& blocks;
     i64 rows;
     bool k_major;
+    Type widened;
     bool copied;
 
-    static Axis of(const Gemm& gemm, const Input& input, i64 rows, bool k_major_only) {
+    static Axis of(const Gemm& gemm, const Input& input, const Blocks& blocks, i64 rows, bool k_major_only, Type widened) {
         const bool k_major = input.k_major || k_major_only;
-        return {gemm, input, rows, k_major, gemm.k > 0 && (input.alignment < chunk_bytes || k_major != input.k_major)};
+        const bool unfit = input.alignment < chunk_bytes || k_major != input.k_major || must_widen(input, blocks, widened);
+        return {gemm, input, blocks, rows, k_major, widened, gemm.k > 0 && unfit};
     }
 
     /// Whether the kernel takes its type, and no count of its bytes can overflow.
@@ -108,7 +127,7 @@ struct Axis {
         return !copied || (size_of(input.type) <= 4 && elements < 0x1p54);
     }
 
-    [[nodiscard]] Copy copy(i64 panel_rows) const { return {gemm, input, panel_rows, k_major}; }
+    [[nodiscard]] Copy copy(i64 panel_rows) const { return {gemm, input, blocks, panel_rows, k_major, widened}; }
     [[nodiscard]] i64 bytes(i64 panel_rows) const { return copied ? copy(panel_rows).bytes() : 0; }
     [[nodiscard]] double us() const { return copied ? copy(rows).us() : 0; }
     [[nodiscard]] i64 panel_rows(i64 panels) const { return std::min(rows, round_up(ceil_div(rows, panels), granule)); }
@@ -176,14 +195,15 @@ Corner corner_of(const RepackPlan& plan, int step) {
 }
 
 void skip_rows(Input& input, i64 rows) {
-    input.data = static_cast<const char*>(input.data) + rows * (input.k_major ? input.ld : 1) * size_of(input.type);
+    input.data = static_cast<const char*>(input.data) + bytes_of(input.type, rows * (input.k_major ? input.ld : 1));
 }
 
 Gemm panel_at(const RepackPlan& plan, const Gemm& gemm, Corner corner) {
     Gemm panel = gemm;
     panel.m = std::min(plan.panel.m, gemm.m - corner.row);
     panel.n = std::min(plan.panel.n, gemm.n - corner.column);
-    skip_rows(panel.a, corner.row);
+    panel.a_blocks = panel.b_blocks = {};
+ skip_rows(panel.a, corner.row);
     skip_rows(panel.b, corner.column);
     for (View* view :
          {&panel.d, &panel.c, &panel.aux, &panel.bias, &panel.alpha_vector, &panel.scale_a, &panel.scale_b}) {
@@ -197,11 +217,11 @@ Gemm panel_at(const RepackPlan& plan, const Gemm& gemm, Corner corner) {
 
 } // namespace
 
-Repack::Repack(const Driver& driver) : driver_(driver), kernel_(driver.kernel("pass_repack")) {}
+Repack::Repack(const Driver& driver) : driver_(driver), kernel_(driver.kernel("pass_repack")), widen_(driver.kernel("pass_widen")) {}
 
-std::optional<RepackPlan> Repack::plan(const Gemm& gemm, MustBeKMajor must, std::size_t workspace_bytes) {
-    const Axis a = Axis::of(gemm, gemm.a, gemm.m, must.a);
-    const Axis b = Axis::of(gemm, gemm.b, gemm.n, must.b);
+std::optional<RepackPlan> Repack::plan(const Gemm& gemm, InputForm form, std::size_t workspace_bytes) {
+    const Axis a = Axis::of(gemm, gemm.a, gemm.a_blocks, gemm.m, form.a_k_major, form.widened);
+    const Axis b = Axis::of(gemm, gemm.b, gemm.b_blocks, gemm.n, form.b_k_major, form.widened);
     if (!a.copied && !b.copied) {
         return RepackPlan{gemm};
     }
@@ -226,9 +246,9 @@ std::optional<RepackPlan> Repack::plan(const Gemm& gemm, MustBeKMajor must, std:
                     cut->us,
                     a.copied,
                     b.copied,
-                    cut->m_outermost,
-                    static_cast<std::size_t>(a.bytes(m))};
-    plan.panel.m = m;
+                    cut->m_outermost, form.widened, static_cast<std::size_t>(a.bytes(m))};
+    plan.panel.a_blocks = plan.panel.b_blocks = {};
+ plan.panel.m = m;
     plan.panel.n = n;
     plan.panel.a = a.copied ? a.copy(m).input(nullptr) : gemm.a;
     plan.panel.b = b.copied ? b.copy(n).input(nullptr) : gemm.b;
@@ -241,18 +261,22 @@ Gemm Repack::prepare(const RepackPlan& plan, const Gemm& gemm, void* workspace, 
     Gemm panel = panel_at(plan, gemm, corner);
     char* start = static_cast<char*>(workspace) + -reinterpret_cast<std::uintptr_t>(workspace) % cache_line;
     RepackArguments arguments{};
-    const auto replace = [&](Input& input, const Copy& copy, char* target, bool stale, RepackJob& job) {
+    const auto replace = [&](Input& input, const Copy& copy, char* target, i64 first_row, bool stale, RepackJob& job) {
         input = copy.input(target);
-        if (stale) {
+        if (stale && copy.widens()) {
+            const passes::WidenArguments widening = copy.widening(target, first_row);
+            constexpr u32 threads = passes::WidenArguments::threads;
+            driver_.launch({widen_, ceil_div(widening.chunks, threads), threads}, widening, stream);
+        } else if (stale) {
             job = copy.job(target);
         }
     };
     auto& [a_job, b_job] = arguments.jobs;
     if (plan.copies_a) {
-        replace(panel.a, {gemm, panel.a, panel.m, plan.panel.a.k_major}, start, corner.row != previous.row, a_job);
+        replace(panel.a, {gemm, panel.a, gemm.a_blocks, panel.m, plan.panel.a.k_major, plan.widened}, start, corner.row, corner.row != previous.row, a_job);
     }
     if (plan.copies_b) {
-        replace(panel.b, {gemm, panel.b, panel.n, plan.panel.b.k_major}, start + plan.b_offset,
+        replace(panel.b, {gemm, panel.b, gemm.b_blocks, panel.n, plan.panel.b.k_major, plan.widened}, start + plan.b_offset, corner.column,
                 corner.column != previous.column, b_job);
     }
     if (const u32 blocks = a_job.blocks + b_job.blocks; blocks > 0) {

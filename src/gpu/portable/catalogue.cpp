@@ -51,7 +51,8 @@ std::vector<KernelSource> portable_kernels(std::string_view arch) {
     const Target target = target_of(arch);
     std::vector<KernelSource> kernels = pass_kernels();
     if (arch == "sm_90") {
-        kernels.push_back(repack_kernel());
+        const std::vector<KernelSource> copies = repack_kernels();
+ kernels.insert(kernels.end(), copies.begin(), copies.end());
     }
     for (const TileConfig& config : tile_configs(target)) {
         kernels.push_back(source_of(config));
