@@ -111,7 +111,7 @@ struct Problem {
     BlockScales a_blocks{}; ///< Only where sums are f32.
     BlockScales b_blocks{};
 
-    /// With groups of m or n: whether the part of D past the last group is set to 0. If not, it is left as it was.
+    /// With groups of m or n: whether D, and an auxiliary output, are set to 0 past the last group.
     bool zero_rest = true;
 
     /// With the same weights as one input, a token's bits then depend neither on how many tokens the other has, nor on

@@ -14,7 +14,8 @@ template <int V> TESSELT_FN void load_bits(Type type, const char* line, i64 firs
         for_each_element<V>([&](int v) { bits[v] = v < count ? reinterpret_cast<const Word*>(line)[first + v] : 0; });
     };
     if (is_sub_byte(type)) {
-        for_each_element<V>([&](int v) { bits[v] = v < count ? packed_code(type, reinterpret_cast<const u8*>(line), first + v) : 0; });
+        for_each_element<V>(
+            [&](int v) { bits[v] = v < count ? packed_code(type, reinterpret_cast<const u8*>(line), first + v) : 0; });
     } else {
         size_of(type) == 4 ? load(u32{}) : size_of(type) == 2 ? load(u16{}) : load(u8{});
     }
@@ -44,7 +45,8 @@ TESSELT_FN void widen(const WidenArguments& arguments) {
         float scale = 0;
         for_each_element<count>([&](int v) {
             if (v < inside && (v == 0 || !input.k_major)) { // A chunk of k lies within one block.
-                const i64 block = block_index(blocks, batch, arguments.first_row + (input.k_major ? line : first + v), input.k_major ? first : line);
+                const i64 block = block_index(blocks, batch, arguments.first_row + (input.k_major ? line : first + v),
+                                              input.k_major ? first : line);
                 zero = block_zero(blocks, input.type, block);
                 scale = block_scale(blocks, block);
             }

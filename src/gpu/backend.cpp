@@ -22,6 +22,7 @@ public:
         info_.has_tf32 = info_.kind == DeviceKind::cuda;
         if (hardware.arch == "sm_90") {
             add(make_hopper_family(*driver_));
+            hopper_ = families_.back().solver.get();
         }
         add(make_portable_family(*driver_));
         index_solutions();
@@ -34,6 +35,9 @@ public:
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) const override {
         const Route route = routes_[choice.id];
         choice.id = route.id;
+        if (gemm.invariant && hopper_ != nullptr && route.family != hopper_ && hopper_takes(gemm)) {
+            return {"batch invariance keeps to one family, and the Hopper one takes this problem"};
+        }
         Fit fit = route.family->fit(choice, gemm, workspace_bytes);
         if (sums_an_input(gemm)) {
             fit.us += sum_rows_.us(gemm);
@@ -111,6 +115,7 @@ private:
     ZeroRest zero_rest_;
     SumRows sum_rows_;
     std::vector<Family> families_;
+    const Solver* hopper_ = nullptr;
     std::vector<SolutionInfo> solutions_;
     std::vector<Route> routes_;
 };

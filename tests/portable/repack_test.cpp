@@ -24,7 +24,8 @@ public:
     void launch_bytes(const Launch& shape, const void* bytes, std::size_t count, Stream /*stream*/) const override {
         static_assert(sizeof(passes::WidenArguments) != sizeof(passes::RepackArguments));
         if (count == sizeof(passes::WidenArguments)) {
-            return simulator::run_grid(shape, [&] { passes::widen(*static_cast<const passes::WidenArguments*>(bytes)); });
+            return simulator::run_grid(shape,
+                                       [&] { passes::widen(*static_cast<const passes::WidenArguments*>(bytes)); });
         }
         const auto& arguments = *static_cast<const passes::RepackArguments*>(bytes);
         copies += std::ranges::count_if(arguments.jobs, [](const auto& job) { return job.blocks > 0; });
@@ -147,14 +148,18 @@ TEST(Repack, WidensScaledValuesInPanels) {
         i64 row = 0;
         i64 wrong = 0;
         const RepackDriver driver;
- Repack(driver).launch(plan, gemm, workspace.data(), {}, [&](const Gemm& panel) {
+        Repack(driver).launch(plan, gemm, workspace.data(), {}, [&](const Gemm& panel) {
             EXPECT_TRUE(panel.plain());
             EXPECT_EQ(panel.b.data, gemm.b.data);
             for (i64 i = 0; i < panel.m * k; ++i) {
-                const auto at = [&](const Input& input, i64 line) { return k_major ? line * input.ld + i % k : i % k * input.ld + line; };
-                const float code = decode<float, Type::e4m3_fnuz>(static_cast<const u8*>(gemm.a.data)[at(gemm.a, row + i / k)]);
+                const auto at = [&](const Input& input, i64 line) {
+                    return k_major ? line * input.ld + i % k : i % k * input.ld + line;
+                };
+                const float code =
+                    decode<float, Type::e4m3_fnuz>(static_cast<const u8*>(gemm.a.data)[at(gemm.a, row + i / k)]);
                 const float expected = std::ldexp(code, exponents[(row + i / k) * 3 + i % k / 32] - 127);
-                const float value = decode<float, Type::bf16>(static_cast<const u16*>(panel.a.data)[at(panel.a, i / k)]);
+                const float value =
+                    decode<float, Type::bf16>(static_cast<const u16*>(panel.a.data)[at(panel.a, i / k)]);
                 wrong += std::isnan(expected) ? !std::isnan(value) : value != expected;
             }
             row += panel.m;

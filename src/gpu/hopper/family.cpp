@@ -21,13 +21,16 @@ bool widens(const Config& config, const Gemm& gemm) {
 
 /// A kernel with no converter has `Repack` rewrite its inputs.
 bool repacks(const HopperSolution& solution, const Gemm& gemm) {
-    return solution.config.converts ? solution.launch.repacks : rewrites_inputs(solution.config, gemm) || widens(solution.config, gemm);
+    return solution.config.converts ? solution.launch.repacks
+                                    : rewrites_inputs(solution.config, gemm) || widens(solution.config, gemm);
 }
 
 std::optional<RepackPlan> plan_repack(const Config& config, const Gemm& gemm, std::size_t workspace_bytes) {
     const bool transposes = !config.converts;
-    return Repack::plan(gemm, {transposes && config.must_be_k_major(false), transposes && config.must_be_k_major(true), widened_type(gemm)},
-                        workspace_bytes);
+    return Repack::plan(
+        gemm,
+        {transposes && config.must_be_k_major(false), transposes && config.must_be_k_major(true), widened_type(gemm)},
+        workspace_bytes);
 }
 
 class HopperFamily final : public Solver {
@@ -47,7 +50,8 @@ public:
 
     [[nodiscard]] Fit fit(Choice choice, const Gemm& gemm, std::size_t workspace_bytes) const override {
         const HopperSolution& solution = solutions_[choice.id];
-        if (const char* misfit = solution_misfit(solution.config, solution.launch, gemm); misfit != nullptr && !widens(solution.config, gemm)) {
+        if (const char* misfit = solution_misfit(solution.config, solution.launch, gemm);
+            misfit != nullptr && !widens(solution.config, gemm)) {
             return {misfit};
         }
         if (solution.config.turned) {
@@ -60,7 +64,9 @@ public:
         if (!plan) {
             return {"an input must be realigned, transposed or widened, and the workspace is too small"};
         }
-        if (const char* misfit = plan->widened == Type::none ? nullptr : solution_misfit(solution.config, solution.launch, plan->panel)) {
+        if (const char* misfit = plan->widened == Type::none
+                                     ? nullptr
+                                     : solution_misfit(solution.config, solution.launch, plan->panel)) {
             return {misfit};
         }
         const int panels = plan->panels_m * plan->panels_n;
@@ -136,11 +142,13 @@ private:
     }
 
     /// `any` stands for a class of kernels. Returns whether the workspace is enough.
-    bool propose_repacking(const Config& any, const Gemm& gemm, std::size_t workspace_bytes, Shortlist& shortlist) const {
+    bool propose_repacking(const Config& any, const Gemm& gemm, std::size_t workspace_bytes,
+                           Shortlist& shortlist) const {
         const auto plan = plan_repack(any, gemm, workspace_bytes);
         if (plan) {
             const std::size_t rest = plan->panels_m * plan->panels_n > 1 ? 0 : workspace_bytes - plan->bytes;
-            sieves_[static_cast<std::size_t>(any.math)].without_converting.propose(plan->panel, rest, hardware_, picks, shortlist);
+            sieves_[static_cast<std::size_t>(any.math)].without_converting.propose(plan->panel, rest, hardware_, picks,
+                                                                                   shortlist);
         }
         return plan.has_value();
     }

@@ -137,7 +137,9 @@ bool finishes_in_place(const Config& config, const Gemm& gemm) {
                gemm.activation == Activation::none && gemm.aux_use == Aux::none;
     }
     if (gemm.d.type == gemm.sum_type) {
-        return !quantises && (gemm.gated || gemm.activation <= (config.math == Math::i8 ? Activation::none : Activation::gelu)) && gemm.aux_use == Aux::none;
+        return !quantises &&
+               (gemm.gated || gemm.activation <= (config.math == Math::i8 ? Activation::none : Activation::gelu)) &&
+               gemm.aux_use == Aux::none;
     }
     const bool d_fits = is_staged(config, gemm.d.type) || (is_fp8(gemm.d.type) && is_mappable(gemm, gemm.d));
     const bool aux_fits =

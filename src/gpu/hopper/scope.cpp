@@ -171,11 +171,13 @@ bool hopper_takes(const Gemm& gemm) {
 
 Type widened_type(const Gemm& gemm) {
     const bool as_stored = gemm.a.type == gemm.b.type && gemm.a.type == gemm.a.rounded && gemm.b.type == gemm.b.rounded;
-    if ((as_stored && size_of(gemm.a.type) > 1) || gemm.sum_type != Type::f32 || gemm.grouping != Grouping::none || gemm.gated || gemm.invariant || hopper_takes(gemm)) {
+    if ((as_stored && size_of(gemm.a.type) > 1) || gemm.sum_type != Type::f32 || gemm.grouping != Grouping::none ||
+        gemm.gated || gemm.invariant || hopper_takes(gemm)) {
         return Type::none;
     }
     const auto fits = [](const Input& input, const Blocks& blocks, Type type) {
-        const bool narrow = size_of(input.type) == 1 && (!blocks.present() || (blocks.type == Type::ue8m0 && type == Type::bf16));
+        const bool narrow =
+            size_of(input.type) == 1 && (!blocks.present() || (blocks.type == Type::ue8m0 && type == Type::bf16));
         return input.rounded == type || is_fp8(input.rounded) || narrow;
     };
     for (const Type type : {Type::bf16, Type::f16}) {
@@ -188,8 +190,9 @@ Type widened_type(const Gemm& gemm) {
 
 bool is_hopper_territory(const Gemm& gemm) {
     const int size = size_of(gemm.a.type);
-    return (size == 2 || (size == 1 && gemm.a.k_major && gemm.b.k_major)) && hopper_takes(gemm) && is_mappable(gemm.a) &&
-           is_mappable(gemm.b) && (gemm.batch == 1 || !gemm.plain()) && gemm.bias_use != Bias::gradient_d;
+    return (size == 2 || (size == 1 && gemm.a.k_major && gemm.b.k_major)) && hopper_takes(gemm) &&
+           is_mappable(gemm.a) && is_mappable(gemm.b) && (gemm.batch == 1 || !gemm.plain()) &&
+           gemm.bias_use != Bias::gradient_d;
 }
 
 } // namespace tesselt::gpu

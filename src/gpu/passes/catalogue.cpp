@@ -35,8 +35,11 @@ std::vector<KernelSource> repack_kernels() {
     using passes::RepackArguments;
     using passes::WidenArguments;
     return {EntryPoint{"pass_repack", "passes/repack.hpp", "passes::repack", "passes::RepackArguments",
-                       sizeof(RepackArguments), RepackArguments::threads, RepackArguments::resident}.source(),
-            EntryPoint{"pass_widen", "passes/widen.hpp", "passes::widen", "passes::WidenArguments", sizeof(WidenArguments), WidenArguments::threads, 4}.source()};
+                       sizeof(RepackArguments), RepackArguments::threads, RepackArguments::resident}
+                .source(),
+            EntryPoint{"pass_widen", "passes/widen.hpp", "passes::widen", "passes::WidenArguments",
+                       sizeof(WidenArguments), WidenArguments::threads, 4}
+                .source()};
 }
 
 } // namespace tesselt::gpu

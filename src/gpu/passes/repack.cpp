@@ -20,7 +20,7 @@ constexpr std::size_t most_bytes = std::size_t{1} << 32; ///< The kernel counts 
 // Estimates for an H100.
 constexpr double launch_us = 0.462;
 constexpr double bytes_per_us = 1.57e6; ///< Each byte is both read and written.
-constexpr double blocks_per_us = 101.0;  ///< However little each has to do.
+constexpr double blocks_per_us = 101.0; ///< However little each has to do.
 constexpr double widened_bytes_per_us = 1e6;
 constexpr double product_restart_us = 6.0;
 
@@ -33,11 +33,12 @@ i64 padded(i64 line_bytes) {
 class Copy {
 public:
     Copy(const Gemm& gemm, const Input& source, const Blocks& blocks, i64 rows, bool k_major, Type widened)
-        : source_(source), blocks_(blocks), k_major_(k_major), widens_(must_widen(source, blocks, widened)), type_(widens_ ? widened : source.type), size_(size_of(type_)), lines_(k_major ? rows : gemm.k),
+        : source_(source), blocks_(blocks), k_major_(k_major), widens_(must_widen(source, blocks, widened)),
+          type_(widens_ ? widened : source.type), size_(size_of(type_)), lines_(k_major ? rows : gemm.k),
           length_(k_major ? gemm.k : rows), pitch_(padded(length_ * size_)),
           matrices_(source.indirect || source.stride != 0 || blocks.stride != 0 ? gemm.batch : 1) {}
 
- [[nodiscard]] bool widens() const { return widens_; }
+    [[nodiscard]] bool widens() const { return widens_; }
 
     [[nodiscard]] i64 bytes() const { return round_up(matrices_ * lines_ * pitch_, cache_line); }
 
@@ -51,7 +52,7 @@ public:
     [[nodiscard]] Input input(const void* target) const {
         Input input = source_;
         input.data = target;
- input.type = input.rounded = type_;
+        input.type = input.rounded = type_;
         input.ld = pitch_ >> size_ / 2; // The size is 1, 2 or 4.
         input.stride = matrices_ > 1 ? lines_ * input.ld : 0;
         input.k_major = k_major_;
@@ -76,10 +77,17 @@ public:
                 source_.indirect};
     }
 
-[[nodiscard]] passes::WidenArguments widening(char* target, i64 first_row) const {
+    [[nodiscard]] passes::WidenArguments widening(char* target, i64 first_row) const {
         const i64 line_chunks = pitch_ / chunk_bytes;
-        return {source_, blocks_, first_row, target, length_, Divisor::of(line_chunks), Divisor::of(lines_),
-                static_cast<u32>(matrices_ * lines_ * line_chunks), type_};
+        return {source_,
+                blocks_,
+                first_row,
+                target,
+                length_,
+                Divisor::of(line_chunks),
+                Divisor::of(lines_),
+                static_cast<u32>(matrices_ * lines_ * line_chunks),
+                type_};
     }
 
 private:
@@ -115,9 +123,11 @@ struct Axis {
     Type widened;
     bool copied;
 
-    static Axis of(const Gemm& gemm, const Input& input, const Blocks& blocks, i64 rows, bool k_major_only, Type widened) {
+    static Axis of(const Gemm& gemm, const Input& input, const Blocks& blocks, i64 rows, bool k_major_only,
+                   Type widened) {
         const bool k_major = input.k_major || k_major_only;
-        const bool unfit = input.alignment < chunk_bytes || k_major != input.k_major || must_widen(input, blocks, widened);
+        const bool unfit =
+            input.alignment < chunk_bytes || k_major != input.k_major || must_widen(input, blocks, widened);
         return {gemm, input, blocks, rows, k_major, widened, gemm.k > 0 && unfit};
     }
 
@@ -203,7 +213,7 @@ Gemm panel_at(const RepackPlan& plan, const Gemm& gemm, Corner corner) {
     panel.m = std::min(plan.panel.m, gemm.m - corner.row);
     panel.n = std::min(plan.panel.n, gemm.n - corner.column);
     panel.a_blocks = panel.b_blocks = {};
- skip_rows(panel.a, corner.row);
+    skip_rows(panel.a, corner.row);
     skip_rows(panel.b, corner.column);
     for (View* view :
          {&panel.d, &panel.c, &panel.aux, &panel.bias, &panel.alpha_vector, &panel.scale_a, &panel.scale_b}) {
@@ -217,7 +227,8 @@ Gemm panel_at(const RepackPlan& plan, const Gemm& gemm, Corner corner) {
 
 } // namespace
 
-Repack::Repack(const Driver& driver) : driver_(driver), kernel_(driver.kernel("pass_repack")), widen_(driver.kernel("pass_widen")) {}
+Repack::Repack(const Driver& driver)
+    : driver_(driver), kernel_(driver.kernel("pass_repack")), widen_(driver.kernel("pass_widen")) {}
 
 std::optional<RepackPlan> Repack::plan(const Gemm& gemm, InputForm form, std::size_t workspace_bytes) {
     const Axis a = Axis::of(gemm, gemm.a, gemm.a_blocks, gemm.m, form.a_k_major, form.widened);
@@ -246,9 +257,11 @@ std::optional<RepackPlan> Repack::plan(const Gemm& gemm, InputForm form, std::si
                     cut->us,
                     a.copied,
                     b.copied,
-                    cut->m_outermost, form.widened, static_cast<std::size_t>(a.bytes(m))};
+                    cut->m_outermost,
+                    form.widened,
+                    static_cast<std::size_t>(a.bytes(m))};
     plan.panel.a_blocks = plan.panel.b_blocks = {};
- plan.panel.m = m;
+    plan.panel.m = m;
     plan.panel.n = n;
     plan.panel.a = a.copied ? a.copy(m).input(nullptr) : gemm.a;
     plan.panel.b = b.copied ? b.copy(n).input(nullptr) : gemm.b;
@@ -273,11 +286,12 @@ Gemm Repack::prepare(const RepackPlan& plan, const Gemm& gemm, void* workspace, 
     };
     auto& [a_job, b_job] = arguments.jobs;
     if (plan.copies_a) {
-        replace(panel.a, {gemm, panel.a, gemm.a_blocks, panel.m, plan.panel.a.k_major, plan.widened}, start, corner.row, corner.row != previous.row, a_job);
+        replace(panel.a, {gemm, panel.a, gemm.a_blocks, panel.m, plan.panel.a.k_major, plan.widened}, start, corner.row,
+                corner.row != previous.row, a_job);
     }
     if (plan.copies_b) {
-        replace(panel.b, {gemm, panel.b, gemm.b_blocks, panel.n, plan.panel.b.k_major, plan.widened}, start + plan.b_offset, corner.column,
-                corner.column != previous.column, b_job);
+        replace(panel.b, {gemm, panel.b, gemm.b_blocks, panel.n, plan.panel.b.k_major, plan.widened},
+                start + plan.b_offset, corner.column, corner.column != previous.column, b_job);
     }
     if (const u32 blocks = a_job.blocks + b_job.blocks; blocks > 0) {
         const bool transposes = a_job.transposed_size != 0 || b_job.transposed_size != 0;

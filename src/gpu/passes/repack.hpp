@@ -16,7 +16,8 @@ namespace tesselt::gpu {
 struct InputForm {
     bool a_k_major = false;
     bool b_k_major = false;
-    Type widened = Type::none; ///< The 16-bit type that both must have, with no block scales. Neither is then transposed.
+    Type widened =
+        Type::none; ///< The 16-bit type that both must have, with no block scales. Neither is then transposed.
 };
 
 /// Whether the input's elements are not simply its values in this type.
@@ -34,7 +35,7 @@ struct RepackPlan {
     bool copies_b = false;
     bool m_outermost = true;
     Type widened = Type::none;
- std::size_t b_offset = 0; ///< From the copy of A to the copy of B.
+    std::size_t b_offset = 0; ///< From the copy of A to the copy of B.
 };
 
 /// For sm_90. A problem whose copies do not fit is cut along m and n into panels of a multiple of 256 rows. It is
@@ -46,8 +47,7 @@ public:
     /// An input is copied if its alignment is below 16, or if it lacks the form. There is no plan if
     /// the workspace is too small to be of use; pointer arrays and `Bias::gradient_d` must fit whole. No pointer is
     /// looked at, and any workspace from the plan's bytes up to `workspace_bytes` gives the same plan.
-    [[nodiscard]] static std::optional<RepackPlan> plan(const Gemm& gemm, InputForm form,
-                                                        std::size_t workspace_bytes);
+    [[nodiscard]] static std::optional<RepackPlan> plan(const Gemm& gemm, InputForm form, std::size_t workspace_bytes);
 
     /// Calls `product(const Gemm& panel)` for each panel, after enqueueing the copies that it reads.
     template <class Product>
@@ -64,7 +64,7 @@ private:
 
     const Driver& driver_;
     KernelId kernel_;
- KernelId widen_;
+    KernelId widen_;
 };
 
 std::vector<KernelSource> repack_kernels();

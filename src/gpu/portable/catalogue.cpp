@@ -52,7 +52,7 @@ std::vector<KernelSource> portable_kernels(std::string_view arch) {
     std::vector<KernelSource> kernels = pass_kernels();
     if (arch == "sm_90") {
         const std::vector<KernelSource> copies = repack_kernels();
- kernels.insert(kernels.end(), copies.begin(), copies.end());
+        kernels.insert(kernels.end(), copies.begin(), copies.end());
     }
     for (const TileConfig& config : tile_configs(target)) {
         kernels.push_back(source_of(config));
