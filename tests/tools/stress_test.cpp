@@ -15,9 +15,10 @@ namespace {
 
 TESSELT_TEST_EACH_DEVICE(Stress, TenThousandRandomProblemsOnFourThreads) {
     const bool on_gpu = testbed.runtime() != nullptr;
-    std::vector<Trial> trials;
-    for (std::uint64_t seed = 0; seed < 10'000; ++seed) {
-        trials.push_back({random_case(1'000'000 + seed, {.size = on_gpu ? 400 : 48, .special = 40}), {}});
+    std::vector<Trial> trials(10'000);
+    std::uint64_t seed = 1'000'000;
+    for (Trial& trial : trials) {
+        trial.source = random_case(seed++, {.size = on_gpu ? 400 : 48, .special = 40});
     }
     const VerifyOptions options{.jobs = 4, .print = [](const std::string& line) { ADD_FAILURE() << line; }};
     std::size_t checks = 0;
@@ -93,12 +94,15 @@ TEST(GpuStress, EverySolutionEndsWhileAnotherKernelHoldsHalfTheDevice) {
     TESSELT_NEED_GPU();
     Testbed testbed(*test::gpu());
     const std::string sizes = " workspace 33554432 M 3072 K 1024 N ";
-    for (const std::string& words :
-         {"transA T precision bf16_r" + sizes + "1536", "transA T precision f16_r amaxD 1" + sizes + "8",
-          std::string("precision f32_r M 96 N 64 K 32768 workspace 33554432"), block_fp8 + sizes + "600",
-          int4 + sizes + "8", swiglu + "precision bf16_r" + sizes + "300",
-          experts + "precision bf16_r batch_count 6 group_sizes ragged" + sizes + "900",
-          std::string("precision f16_r grouped_gemm 1 M 2000,30 N 900,7 K 128,4000")}) {
+    const std::vector<std::string> cases{"transA T precision bf16_r" + sizes + "1536",
+                                         "transA T precision f16_r amaxD 1" + sizes + "8",
+                                         "precision f32_r M 96 N 64 K 32768 workspace 33554432",
+                                         block_fp8 + sizes + "600",
+                                         int4 + sizes + "8",
+                                         swiglu + "precision bf16_r" + sizes + "300",
+                                         experts + "precision bf16_r batch_count 6 group_sizes ragged" + sizes + "900",
+                                         "precision f16_r grouped_gemm 1 M 2000,30 N 900,7 K 128,4000"};
+    for (const std::string& words : cases) {
         Checker checker(testbed, described(words));
         std::vector<Choice> fitting;
         for (std::uint32_t id = 0; id < testbed.backend().solutions().size(); ++id) {
@@ -154,11 +158,15 @@ TEST(GpuStress, OffsetsScalesAndWeightsMayComeFromThePreviousProduct) {
     TESSELT_NEED_GPU();
     Testbed testbed(*test::gpu());
     const std::string eight = "batch_count 8 M 256 K 512 N 64 ";
-    for (const std::string& words :
-         {experts + eight + "precision bf16_r bias_vector 1", experts + eight + block_fp8 + "block_rows_a 1",
-          experts + eight + int4 + "zero_points_a 1", experts + eight + swiglu + "precision f16_r scaleA 2",
-          block_fp8 + "M 256 K 1024 N 8", int4 + "M 256 K 1024 N 8 zero_points_a 1",
-          eight + "precision bf16_r transB T batch_mode groups_of_k", eight + "precision f16_r batch_mode members"}) {
+    const std::vector<std::string> cases{experts + eight + "precision bf16_r bias_vector 1",
+                                         experts + eight + block_fp8 + "block_rows_a 1",
+                                         experts + eight + int4 + "zero_points_a 1",
+                                         experts + eight + swiglu + "precision f16_r scaleA 2",
+                                         block_fp8 + "M 256 K 1024 N 8",
+                                         int4 + "M 256 K 1024 N 8 zero_points_a 1",
+                                         eight + "precision bf16_r transB T batch_mode groups_of_k",
+                                         eight + "precision f16_r batch_mode members"};
+    for (const std::string& words : cases) {
         Checker checker(testbed, described(words));
         const Operands x = checker.operands();
         const BoundProblem bound(testbed.backend(), checker.source().problem, x);
