@@ -10,7 +10,8 @@ set_target_properties(tesselt_build_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # For `tesselt tune`, which compiles where there is no source tree. The library needs only the sources' hash.
 set(root ${PROJECT_SOURCE_DIR})
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/kernels/*.hpp ${root}/include/tesselt/types.hpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/kernels/*.hpp
+    ${root}/include/tesselt/member.hpp ${root}/include/tesselt/types.hpp)
 set(generators src/gpu/hopper/catalogue.cpp src/gpu/hopper/config.cpp)
 set(script ${root}/cmake/EmbedKernelSources.cmake)
 set(inputs ${sources} ${generators})

@@ -5,6 +5,7 @@
 #include "cpu/backend.hpp"
 #include "gpu/backend.hpp"
 #include "select/tables/table_file.hpp"
+#include "support/needs.hpp"
 #include "tools/checker.hpp"
 #include "tools/logic/check.hpp"
 #include "tools/logic/explain.hpp"
@@ -12,6 +13,7 @@
 #include "tools/random_case.hpp"
 #include "tools/tune/hipblaslt_file.hpp"
 #include "tools/tune/shapes.hpp"
+#include "tools/workload.hpp"
 
 #include <gmock/gmock.h>
 
@@ -191,6 +193,32 @@ TEST(Selection, AmdCardsGetAnEstimatedGridForEveryType) {
             EXPECT_THAT(tools::explain(selector, {.problem = problem_of(kind, big)}, {}), HasSubstr("estimated grid"));
         }
     }
+}
+
+void expect_a_solution_at_every_size_of(const std::string& workload) {
+    using enum Type;
+    const auto rows = tools::read_workload(workload).entries;
+    for (const char* arch : {"gfx942", "gfx950", "gfx1200", "gfx1201"}) {
+        const Backend& backend = gpu::described_backend(arch);
+        for (const Type type : {f64, f32, f16, bf16, e4m3, e5m2, e4m3_fnuz, e5m2_fnuz, i8, c32, c64}) {
+            for (int transposes = 0; transposes < 4; ++transposes) {
+                const Kind kind{
+                    .a = type, .b = type, .d = type, .trans_a = transposes > 1, .trans_b = transposes % 2 == 1};
+                for (const tools::WorkloadEntry& row : rows) {
+                    const Problem& p = row.source.problem;
+                    const Gemm gemm = gemm_for(backend, {p.m, p.n, p.k, p.batch}, kind);
+                    ASSERT_TRUE(backend.fit(select(backend, gemm, 0).choice, gemm, 0)) << arch << describe(kind);
+                    ASSERT_NE(selector_of(backend).advice(gemm, 0).grid, nullptr) << arch << describe(kind);
+                }
+            }
+        }
+    }
+}
+
+TEST(Selection, AmdCardsHaveASolutionForEveryTypeAndTransposeAtTheBenchmarksSizes) {
+    expect_a_solution_at_every_size_of("workloads/h100.yaml");
+    TESSELT_NEED_SHARED();
+    expect_a_solution_at_every_size_of(shared_file("workloads/amd-tuned.yaml"));
 }
 
 TEST(Selection, APrefillShapeGetsALargeTileOnEveryGpu) {
