@@ -354,6 +354,9 @@ Problem validated(const Problem& problem) {
     complete_blocks("a_blocks", full.a_blocks, full.a.type, Axis::m, full);
     complete_blocks("b_blocks", full.b_blocks, full.b.type, Axis::n, full);
     complete_epilogue(full);
+    if (full.epilogue.bias > Bias::gradient_d && is_quantised(full)) {
+        fail(invalid, "epilogue.bias is the gradient of an input, but the inputs are quantised");
+    }
     if (full.epilogue.gated) {
         check_gate(full);
     }

@@ -74,12 +74,15 @@ public:
         }
     }
 
-    /// Returns whether it held on until now.
-    bool release() {
+    Occupier(const Occupier&) = delete;
+    Occupier& operator=(const Occupier&) = delete;
+
+    ~Occupier() {
         control_.set(&state()->released, 1, 1);
         testbed_.synchronize();
-        return control_.read(state()).gave_up == 0;
     }
+
+    [[nodiscard]] bool holds() { return control_.read(state()).gave_up == 0; }
 
 private:
     [[nodiscard]] Hold::State* state() const { return reinterpret_cast<Hold::State*>(state_.get()); }
@@ -114,8 +117,8 @@ TEST(GpuStress, EverySolutionEndsWhileAnotherKernelHoldsHalfTheDevice) {
         Occupier occupier(*test::gpu());
         for (const Choice choice : fitting) {
             EXPECT_EQ(checker.check(choice, 1), "") << testbed.backend().solutions()[choice.id].name << " on " << words;
+            ASSERT_TRUE(occupier.holds()) << testbed.backend().solutions()[choice.id].name << " waited, on " << words;
         }
-        ASSERT_TRUE(occupier.release()) << words;
     }
 }
 
