@@ -113,6 +113,7 @@ TEST(Validation, NamesWhatGroupsAndGatesRuleOut) {
     EXPECT_REFUSED(cut(p, Batching::groups_of_m); p.epilogue.bias = Bias::add;
                    p.epilogue.bias_stride = 40, "bias_stride is 40");
     EXPECT_REFUSED(cut(p, Batching::members); give_weights(p), "take no quantised inputs");
+    EXPECT_REFUSED(give_weights(p); p.epilogue.bias = Bias::gradient_b, "the inputs are quantised");
     EXPECT_ACCEPTED(p.epilogue.gated = true; cut(p, Batching::groups_of_n));
     EXPECT_REFUSED(p.epilogue.gated = true; cut(p, Batching::groups_of_m), "must cut the other axis");
     EXPECT_REFUSED(p.epilogue.gated = true; p.epilogue.aux = Aux::output, "auxiliary matrix");

@@ -92,7 +92,8 @@ private:
     Buffer state_;
 };
 
-// A kernel that counted on all its blocks being resident at once would hang here.
+// A kernel that counted on all its blocks being resident at once would hang here. The target of all SMs but one says
+// that the GPU is shared, which rules out the large clusters that the hardware would hold back, and still overfills it.
 TEST(GpuStress, EverySolutionEndsWhileAnotherKernelHoldsHalfTheDevice) {
     TESSELT_NEED_GPU();
     Testbed testbed(*test::gpu());
@@ -106,7 +107,8 @@ TEST(GpuStress, EverySolutionEndsWhileAnotherKernelHoldsHalfTheDevice) {
                                          experts + "precision bf16_r batch_count 6 group_sizes ragged" + sizes + "900",
                                          "precision f16_r grouped_gemm 1 M 2000,30 N 900,7 K 128,4000"};
     for (const std::string& words : cases) {
-        Checker checker(testbed, described(words));
+        Checker checker(testbed,
+                        described(words + " sm_count_target " + std::to_string(testbed.backend().info().units - 1)));
         std::vector<Choice> fitting;
         for (std::uint32_t id = 0; id < testbed.backend().solutions().size(); ++id) {
             if (checker.fit({id})) { // Loading a kernel may wait for all others, so each runs once beforehand.

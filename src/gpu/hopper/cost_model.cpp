@@ -16,90 +16,90 @@ using hopper::line_bytes;
 using hopper::Math;
 
 // The tensor cores. A unit is one row by one column of a tile, for one step.
-constexpr float unit_us = 1.24e-5F;
-constexpr float promoted_factor = 1.08F;
-constexpr float split_f32_factor = 4.32F;
-constexpr float full_load_slowdown = 0.025F;
+constexpr float unit_us = 1.27e-5F;
+constexpr float promoted_factor = 1.11F;
+constexpr float split_f32_factor = 4.42F;
+constexpr float full_load_slowdown = 0.0189F;
 
 // One block's steps, however idle the rest of the GPU is.
-constexpr float least_step_us = 0.0961F;
-constexpr float unqueued_step_us = 0.0836F;
-constexpr float split_f32_step_us = 0.387F;
-constexpr float load_latency_us = 0.475F;
+constexpr float least_step_us = 0.101F;
+constexpr float unqueued_step_us = 0.091F;
+constexpr float split_f32_step_us = 0.393F;
+constexpr float load_latency_us = 0.463F;
 constexpr float multicast_latency_us = 0.0363F;
-constexpr float arriving_line_us = 9.09e-5F;
-constexpr float padded_slab_us = 0.00811F;
-constexpr float padded_line_us = 0.000632F;
+constexpr float arriving_line_us = 8.35e-5F;
+constexpr float padded_slab_us = 0.00552F;
+constexpr float padded_line_us = 0.000594F;
 
 // The power limit. Each is the share of a resource's time that its energy takes, however many SMs are idle.
-constexpr float tensor_power = 0.679F;
-constexpr float operand_line_power_us = 0.000132F;
-constexpr float l2_power = 0.055F;
-constexpr float memory_power = 0.169F;
+constexpr float tensor_power = 0.596F;
+constexpr float operand_line_power_us = 0.000194F;
+constexpr float l2_power = 0.0312F;
+constexpr float memory_power = 0.168F;
 
 // Block scales.
-constexpr float scaled_factor = 1.27F;
-constexpr float column_scale_us = 0.000583F;
-constexpr float lone_scale_us = 0.000695F;
-constexpr float scales_start_us = 0.97F;
+constexpr float scaled_factor = 1.26F;
+constexpr float column_scale_us = 0.0006F;
+constexpr float lone_scale_us = 0.000485F;
+constexpr float scales_start_us = 1.08F;
 
 // Expanding weights, for each of them: in a whole SM, and in one warpgroup.
-constexpr float expanded_us = 1.2e-5F;
-constexpr float lone_expanded_us = 1.89e-5F;
-constexpr float deferred_factor = 0.831F;
+constexpr float expanded_us = 1.19e-5F;
+constexpr float lone_expanded_us = 1.92e-5F;
+constexpr float deferred_factor = 0.836F;
 constexpr float short_block_factor = 1.2F;
-constexpr float wide_code_factor = 1.49F;
-constexpr float expanding_overlap = 0.341F;
+constexpr float wide_code_factor = 1.52F;
+constexpr float expanding_overlap = 0.356F;
 
 // Blocks that share a group's weights drift apart when clusters hold them up, and L2 then misses.
-constexpr float grouped_cluster_us = 0.00785F;
+constexpr float grouped_cluster_us = 0.00503F;
 
 // The converter.
-constexpr float converter_step_us = 0.189F;
-constexpr float gathered_line_us = 0.000977F;
-constexpr float transposed_line_us = 0.000404F;
-constexpr float converter_contention = 2.83F;
+constexpr float converter_step_us = 0.178F;
+constexpr float gathered_line_us = 0.00101F;
+constexpr float transposed_line_us = 0.000405F;
+constexpr float converter_contention = 2.89F;
 
 // L2, for each line that a cluster asks for. One that straddles two cache lines takes longer.
-constexpr float l2_line_us = 1.32e-5F;
-constexpr float hot_line_us = 3.53e-5F; ///< For a request to a cache line that every cluster wants at once.
-constexpr float merging_share = 0.0819F;
-constexpr float straddled_merging_share = 0.0212F;
-constexpr float split_sector_factor = 1.81F;
-constexpr float straddling_factor = 1.11F;
-constexpr float gathered_factor = 2.73F;
-constexpr float idle_port_share = 0.154F;
-constexpr float memory_efficiency = 1.11F;
-constexpr float thin_strip_loss = 0.0232F; ///< When a block reads one line from each page of A.
+constexpr float l2_line_us = 1.33e-5F;
+constexpr float hot_line_us = 2.56e-5F; ///< For a request to a cache line that every cluster wants at once.
+constexpr float merging_share = 0.0835F;
+constexpr float straddled_merging_share = 0.0222F;
+constexpr float split_sector_factor = 1.94F;
+constexpr float straddling_factor = 1.15F;
+constexpr float gathered_factor = 2.37F;
+constexpr float idle_port_share = 0.149F;
+constexpr float memory_efficiency = 1.08F;
+constexpr float thin_strip_loss = 0.0685F; ///< When a block reads one line from each page of A.
 constexpr float write_factor = 1.17F;
 
 // No resource is free even when another is the limit.
-constexpr float tensor_drag = 0.271F;
-constexpr float l2_drag = 0.27F;
-constexpr float arrival_drag = 1.17F;
+constexpr float tensor_drag = 0.254F;
+constexpr float l2_drag = 0.286F;
+constexpr float arrival_drag = 1.09F;
 
 // The epilogue, for each chunk of one warpgroup.
-constexpr float tile_us = 0.432F;
-constexpr float in_place_chunk_us = 0.04F;
-constexpr float idle_chunk_us = 0.155F;
-constexpr float rolled_chunk_us = 0.167F;
-constexpr float unaligned_chunk_us = 0.239F;
-constexpr float smooth_chunk_us = 0.251F;
-constexpr float gradient_chunk_us = 0.738F;
-constexpr float stored_byte_us = 0.0338F;
+constexpr float tile_us = 0.429F;
+constexpr float in_place_chunk_us = 0.0424F;
+constexpr float idle_chunk_us = 0.152F;
+constexpr float rolled_chunk_us = 0.505F;
+constexpr float unaligned_chunk_us = 0.284F;
+constexpr float smooth_chunk_us = 0.254F;
+constexpr float gradient_chunk_us = 0.487F;
+constexpr float stored_byte_us = 0.0307F;
 constexpr float unaligned_words_factor = 1.67F;
-constexpr float neighbour_cover = 0.78F;
+constexpr float neighbour_cover = 0.934F;
 
 // Once a launch.
-constexpr float launch_us = 1.16F;
-constexpr float crowded_start_us = 0.354F;
-constexpr float straggler_us = 0.446F;    ///< A few late blocks, in a launch with too few to hide them.
-constexpr float lopsided_share = 0.0108F; ///< Two launches of large clusters that nearly fit each take half the GPCs.
-constexpr float busy_start_us = 0.396F;
-constexpr float shared_sm_risk = 0.0487F;
-constexpr float exchange_latency_us = 0.0357F;
-constexpr float exchanged_chunk_us = 0.258F;
-constexpr float relaunch_us = 1.2F;
+constexpr float launch_us = 1.19F;
+constexpr float crowded_start_us = 0.305F;
+constexpr float straggler_us = 0.48F;      ///< A few late blocks, in a launch with too few to hide them.
+constexpr float lopsided_share = 0.00857F; ///< Two launches of large clusters that nearly fit each take half the GPCs.
+constexpr float busy_start_us = 0.398F;
+constexpr float shared_sm_risk = 0.0386F;
+constexpr float exchange_latency_us = 0.00529F;
+constexpr float exchanged_chunk_us = 0.18F;
+constexpr float relaunch_us = 1.22F;
 
 /// A maximum with rounded corners, since two resources that are both near their limits delay each other.
 template <class... Times> float slowest(Times... times) {

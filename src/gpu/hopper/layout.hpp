@@ -35,6 +35,12 @@ inline bool stages_bytes(const hopper::Config& config, const Gemm& gemm) {
     return config.stages_results() && !config.turned && size_of(d.type) == 1 && is_mappable(gemm, d);
 }
 
+/// A caller that leaves SMs to others gets no larger cluster. While another kernel holds half of the SMs, an H100 does
+/// not start a cluster of 6 until that kernel ends.
+inline int largest_cluster(const Gemm& gemm, const Hardware& hardware) {
+    return gemm.unit_limit < hardware.units ? 4 : hopper::most_cluster_size;
+}
+
 inline u32 resident_clusters(const HopperLaunch& launch, const Gemm& gemm, const Hardware& hardware) {
     const int size = launch.cluster_size();
     return lesser(hardware.resident_clusters[size], gemm.unit_limit / size) * launch.resident;
@@ -62,7 +68,9 @@ inline i64 typical_columns(const Gemm& gemm) {
     return gemm.grouping == Grouping::columns ? ceil_div(gemm.n, gemm.batch) : gemm.n;
 }
 
-inline bool has_short_blocks(const Gemm& gemm) { return gemm.a_blocks.present() && i64{1} << gemm.a_blocks.k_shift < hopper::long_block_k; }
+inline bool has_short_blocks(const Gemm& gemm) {
+    return gemm.a_blocks.present() && i64{1} << gemm.a_blocks.k_shift < hopper::long_block_k;
+}
 
 /// The places in a stage of the two `hopper::ScaleFeed`s, which begin at `offset`.
 void place_scales(const hopper::Config& config, const Gemm& gemm, u32 offset, hopper::ScaleFeed (&feeds)[2]);

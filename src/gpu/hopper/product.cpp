@@ -104,8 +104,8 @@ Fit HopperProduct::lay_out_grid(const HopperSolution& solution, Choice choice, c
     grid.steps = ceil_div(static_cast<u32>(gemm.k), static_cast<u32>(config.tile_k()));
     const i64 tiles = i64{grid.tiles_m} * grid.tiles_n * gemm.batch;
     const u32 places = resident_clusters(launch, gemm, hardware_);
-    if (places == 0) {
-        return {"its cluster is larger than the SMs that it may use"};
+    if (places == 0 || launch.cluster_size() > largest_cluster(gemm, hardware_)) {
+        return {"its cluster is too large for the SMs that it may use"};
     }
     const bool grouped = gemm.grouping != Grouping::none;
     if ((launch.splits_k() || choice.split_k > 1) && (!config.splits_k() || grouped || gemm.invariant)) {

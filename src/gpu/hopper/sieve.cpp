@@ -36,6 +36,7 @@ struct Shape {
     float most_splits;
     float most_cluster_k;
     float most_resident;
+    float fewest_clusters;
     float unit_share;
     float widest_tile;
     float outputs_per_unit;
@@ -66,7 +67,8 @@ TESSELT_FN Floats rough_us(const Group& group, const Shape& shape) {
                       shape.traffic.drag * (busiest_sm + l2) + group.once_us +
                       group.spreads * splits * shape.traffic.part_us;
     const Integers fits = (splits > group.spreads) & (steps >= 1) & (clusters >= 1) &
-                          (group.resident <= shape.most_resident) & (group.cluster_k <= shape.most_cluster_k);
+                          (group.clusters >= shape.fewest_clusters) & (group.resident <= shape.most_resident) &
+                          (group.cluster_k <= shape.most_cluster_k);
     return fits ? us : Floats{} + never;
 }
 
@@ -133,6 +135,7 @@ void HopperSieve::propose(const Gemm& gemm, std::size_t workspace_bytes, const H
                       static_cast<float>(may_split ? most_splits : 0),
                       may_split ? never : 1,
                       gemm.batch > 1 ? never : 1,
+                      static_cast<float>(hardware.resident_clusters.at(largest_cluster(gemm, hardware))),
                       static_cast<float>(gemm.unit_limit) / hardware.units,
                       static_cast<float>(std::max<i64>(2 * gemm.n, 128)),
                       static_cast<float>(gemm.m) * gemm.n * gemm.batch / gemm.unit_limit,

@@ -18,9 +18,9 @@ constexpr i64 most_panels = 256;
 constexpr std::size_t most_bytes = std::size_t{1} << 32; ///< The kernel counts in 32 bits.
 
 // Estimates for an H100.
-constexpr double launch_us = 0.462;
+constexpr double launch_us = 0.237;
 constexpr double bytes_per_us = 1.57e6; ///< Each byte is both read and written.
-constexpr double blocks_per_us = 101.0; ///< However little each has to do.
+constexpr double blocks_per_us = 99.7;  ///< However little each has to do.
 constexpr double widened_bytes_per_us = 1e6;
 constexpr double product_restart_us = 6.0;
 
