@@ -120,10 +120,13 @@ TESSELT_FN void NormalForm::bind_scalars(const Operands& operands, Gemm& gemm) c
 }
 
 Gemm NormalForm::bind(const Operands& operands) const {
-    Gemm gemm; // Two halves, because GCC copies more than 256 bytes with a string instruction that is slow to start.
-    constexpr std::size_t half = sizeof gemm / 2;
-    std::memcpy(&gemm, &gemm_, half);
-    std::memcpy(reinterpret_cast<char*>(&gemm) + half, reinterpret_cast<const char*>(&gemm_) + half, half);
+    Gemm gemm; // In pieces, because GCC copies more than 256 bytes with a string instruction that is slow to start.
+    constexpr std::size_t piece = 256;
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < sizeof gemm; at += piece) {
+        std::memcpy(reinterpret_cast<char*>(&gemm) + at, reinterpret_cast<const char*>(&gemm_) + at,
+                    std::min(piece, sizeof gemm - at));
+    }
     if (epilogue_.amax) {
         gemm.amax = checked("amax", operands.amax, gemm.epilogue_type);
     }
