@@ -27,7 +27,9 @@ public:
                             (axis_ == Axis::n ? " M " : " N ") + std::to_string(features) + " K " + std::to_string(k))),
           features_(features), element_(bytes_of(problem().d.type)), ends_(testbed.allocate(4 * problem().batch)) {
         const Call all = call(0, all_tokens, true);
-        expected_ = result(all, all.by_default());
+        got_.resize(all_tokens * features * element_);
+        fetch_result(all, all.by_default());
+        expected_ = got_;
     }
 
     struct Call {
@@ -66,13 +68,13 @@ public:
         return made;
     }
 
-    [[nodiscard]] bool agrees(const Call& call, const Run& run) const {
-        const std::vector<char> got = result(call, run);
+    [[nodiscard]] bool agrees(const Call& call, const Run& run) {
+        const std::size_t bytes = fetch_result(call, run);
         if ((axis_ == Axis::n) == (problem().d.order == Order::column_major)) {
-            return std::memcmp(got.data(), &expected_[call.first * features_ * element_], got.size()) == 0;
+            return std::memcmp(got_.data(), &expected_[call.first * features_ * element_], bytes) == 0;
         }
         for (i64 feature = 0; feature < features_; ++feature) {
-            if (std::memcmp(&got[feature * call.count * element_],
+            if (std::memcmp(&got_[feature * call.count * element_],
                             &expected_[(feature * all_tokens + call.first) * element_], call.count * element_) != 0) {
                 return false;
             }
@@ -94,11 +96,12 @@ private:
         return reinterpret_cast<const i32*>(ends_.get());
     }
 
-    [[nodiscard]] std::vector<char> result(const Call& call, const Run& run) const {
-        std::vector<char> bytes(call.count * features_ * element_);
-        testbed_.set(call.operands.d, 0xff, bytes.size());
+    /// Returns how many bytes of `got_` it fills.
+    std::size_t fetch_result(const Call& call, const Run& run) {
+        const std::size_t bytes = call.count * features_ * element_;
+        testbed_.set(call.operands.d, 0xff, bytes);
         run(call.operands, testbed_.stream());
-        testbed_.download(bytes.data(), call.operands.d, bytes.size());
+        testbed_.download(got_.data(), call.operands.d, bytes);
         return bytes;
     }
 
@@ -109,6 +112,7 @@ private:
     i64 element_;
     Buffer ends_;
     std::vector<char> expected_;
+    std::vector<char> got_;
 };
 
 std::vector<std::string> layers() {
@@ -148,7 +152,7 @@ TESSELT_TEST_EACH_DEVICE(Invariance, BitsDependOnNeitherCountNorPosition) {
     }
     for (const auto& [features, k] : weights_for(testbed)) {
         for (const std::string& words : layers()) {
-            const Layer layer(testbed, words, features, k);
+            Layer layer(testbed, words, features, k);
             EXPECT_EQ(check(testbed, layer.source()), "") << words;
             const auto differs = [&](i64 count) {
                 const auto agrees = [&](i64 first, bool with_workspace) {
@@ -169,7 +173,7 @@ TESSELT_TEST_EACH_DEVICE(Invariance, AllSolutionsThatFitGiveTheSameBits) {
     const auto solutions = testbed.backend().solutions();
     const auto [features, k] = weights_for(testbed).back();
     for (const std::string& words : layers()) {
-        const Layer layer(testbed, words, features, k);
+        Layer layer(testbed, words, features, k);
         for (const i64 count : {1, 8, 21, 272}) {
             const Layer::Call call = layer.call(16 * count % 100, count, true);
             const BoundProblem bound = call.bound();
