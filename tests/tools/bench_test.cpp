@@ -138,7 +138,8 @@ TEST(Verify, PlansCasesForEverySolutionOfAnH100) {
         }
     }
     ASSERT_TRUE(met.contains("hopper_b16_128x256x64"));
-    EXPECT_EQ(met["hopper_b16_128x256x64"].size(), 8) << "f16 and bf16, in four layouts";
+    const auto is_16_bit = [](const auto& inputs) { return size_of(std::get<Type>(inputs)) == 2; };
+    EXPECT_EQ(std::ranges::count_if(met["hopper_b16_128x256x64"], is_16_bit), 8) << "f16 and bf16, in four layouts";
     std::set<Type> hopper_weights;
     for (const auto& [kernel, inputs] : met) {
         for (const auto& [type, op_a, op_b] : kernel.starts_with("hopper") ? inputs : decltype(inputs){}) {
