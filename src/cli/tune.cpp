@@ -102,6 +102,11 @@ private:
         std::size_t lost = 0;
         for (const std::string& file : tuning_files) {
             const std::vector<Entry> entries = read_table_file(file, refuse(file));
+            if (const std::string& arch = device_.device().info().arch;
+                !entries.empty() && std::ranges::count(entries, arch, &Entry::arch) == 0) {
+                fail(Status::no_device, "{} is for {}, but the device is {}: kernels are verified where they run", file,
+                     entries.front().arch, arch);
+            }
             open(file);
             compile_named_in(entries);
             std::size_t usable = 0;

@@ -9,7 +9,8 @@ set_target_properties(tesselt_ancient_driver PROPERTIES CXX_VISIBILITY_PRESET de
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/ancient)
 add_dependencies(tesselt_driver_tests tesselt_ancient_driver tesselt_cli)
 target_compile_definitions(tesselt_driver_tests PRIVATE
-    NVRTC_LIBRARY="${TESSELT_NVRTC}" ANCIENT_DRIVER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/ancient")
+    NVRTC_LIBRARY="${TESSELT_NVRTC}" ANCIENT_DRIVER_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/ancient"
+    STAND_IN_LIBRARY="$<TARGET_FILE:tesselt_stand_in>")
 
 # The CUDA half is compiled against NVIDIA's own header, which is what checks our copy of its values and structs.
 if(TESSELT_CUDA_INCLUDE_DIR)

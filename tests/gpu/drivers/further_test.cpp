@@ -132,6 +132,32 @@ TEST_P(Further, RowsFallBackWhenTheirKernelsAreStaleOrDamaged) {
     }
 }
 
+TEST_P(Further, AProgramLoadsThemWithTheTuningFile) {
+    if (!Pack::embedded().has_target("sm_90")) {
+        GTEST_SKIP() << "this build has no kernels for sm_90";
+    }
+    const auto explain = [&] {
+        return test::run_program("d=$(mktemp -d); ln -s '" STAND_IN_LIBRARY "' $d/libcuda.so.1; LD_LIBRARY_PATH=$d "
+                                 "TESSELT_TUNING_FILE=" +
+                                 file_.path() +
+                                 " tesselt explain --device cuda:0 -r bf16_r "
+                                 "--transA T -m 4096 -n 40 -k 512 --solution " +
+                                 narrow + "; rm -r $d");
+    };
+    plant(file_.path(), narrow);
+    const test::Outcome loaded = explain();
+    EXPECT_THAT(loaded.out, HasSubstr(std::string(narrow) + " ranks"));
+    EXPECT_EQ(loaded.err, "");
+    write_file(kernels_path_, "something else");
+    EXPECT_THAT(explain().err, testing::AllOf(HasSubstr("tune --rebuild"), HasSubstr("the row is skipped")));
+}
+
+TEST_P(Further, RebuildingNeedsTheFilesOwnDevice) {
+    const test::Outcome outcome = test::run_program("tesselt tune --rebuild " + file_.path());
+    EXPECT_NE(outcome.status, 0);
+    EXPECT_THAT(outcome.err, HasSubstr("is for sm_90, but the device is"));
+}
+
 TEST_P(Further, MergingShardsJoinsTheirKernels) {
     const test::ScratchFile shard(table_text({entry_}));
     plant(shard.path(), narrow);
