@@ -4,6 +4,7 @@
 
 #include "kernels/common/element_io.hpp"
 #include "kernels/ops/reduce.hpp"
+#include "kernels/portable/bytes.hpp"
 
 namespace tesselt::ops {
 
@@ -21,8 +22,6 @@ template <int V> struct RowShare {
     [[nodiscard]] TESSELT_FN int lane() const { return static_cast<int>(thread_index() & (arguments.lanes - 1)); }
     [[nodiscard]] TESSELT_FN int chunk() const { return static_cast<int>(arguments.lanes) * values; }
     [[nodiscard]] TESSELT_FN bool resident() const { return arguments.length <= chunk(); }
-    [[nodiscard]] TESSELT_FN int offset(int vector) const { return vector * V * static_cast<int>(arguments.lanes); }
-    [[nodiscard]] TESSELT_FN bool inside(int v) const { return offset(v / V) < left; }
 
     /// Calls `step` for each chunk. Values outside the row are `padding`, as of the first pass.
     template <class Step> TESSELT_FN void pass(bool first, float padding, const Step& step) {
@@ -38,24 +37,35 @@ template <int V> struct RowShare {
         }
     }
 
-    /// Calls `take(v, value)` with the elements of `line` that lie under the thread's values.
-    template <class Take> TESSELT_FN void read(const float* line, const Take& take) const {
+    /// Calls `visit(v, address)` for each vector of `line` that lies under the thread's values, from value v on.
+    template <class Float, class Visit> TESSELT_FN void walk(Float* line, const Visit& visit) const {
+        const int gap = V * static_cast<int>(arguments.lanes);
+        Float* next = line + begin;
+        int rest = left;
         for_each_element<values / V>([&](int i) {
-            if (inside(i * V)) {
-                const Vector vector = *reinterpret_cast<const Vector*>(line + begin + offset(i));
-                for_each_element<V>([&](int v) { take(i * V + v, vector.at[v]); });
+            next = portable::pinned(next);
+            rest = portable::pinned(rest);
+            if (rest > 0) {
+                visit(i * V, next);
             }
+            next += gap;
+            rest -= gap;
+        });
+    }
+
+    /// Calls `take(v, value)` with those elements.
+    template <class Take> TESSELT_FN void read(const float* line, const Take& take) const {
+        walk(line, [&](int first, const float* address) {
+            const Vector vector = *reinterpret_cast<const Vector*>(address);
+            for_each_element<V>([&](int v) { take(first + v, vector.at[v]); });
         });
     }
 
     TESSELT_FN void store() const {
-        float* first = arguments.output + row * arguments.length + begin;
-        for_each_element<values / V>([&](int i) {
+        walk(arguments.output + row * arguments.length, [&](int first, float* address) {
             Vector vector;
-            for_each_element<V>([&](int v) { vector.at[v] = x[i * V + v]; });
-            if (inside(i * V)) {
-                *reinterpret_cast<Vector*>(first + offset(i)) = vector;
-            }
+            for_each_element<V>([&](int v) { vector.at[v] = x[first + v]; });
+            *reinterpret_cast<Vector*>(address) = vector;
         });
     }
 
@@ -113,8 +123,13 @@ template <int V> TESSELT_FN void layer_norm_row(RowShare<V>& share) {
     const float mean = sum_of_lanes(total, arguments.lanes) / length;
 
     total = 0;
-    share.pass(false, 0,
-               [&] { total += share.sum([&](int v) { return share.inside(v) ? (x[v] - mean) * (x[v] - mean) : 0; }); });
+    share.pass(false, 0, [&] {
+        float squares = 0;
+        share.walk(arguments.input, [&](int first, const float* /*address*/) {
+            for_each_element<V>([&](int v) { squares += (x[first + v] - mean) * (x[first + v] - mean); });
+        });
+        total += squares;
+    });
     const float scale = 1 / square_root(sum_of_lanes(total, arguments.lanes) / length + arguments.epsilon);
 
     share.pass(false, 0, [&] {

@@ -5,6 +5,7 @@
 #include "kernels/common/device.hpp"
 #include "kernels/common/element_io.hpp"
 #include "kernels/ops/arguments.hpp"
+#include "kernels/portable/bytes.hpp"
 
 namespace tesselt::ops {
 
@@ -25,37 +26,46 @@ template <int V> struct Tile {
     }
     [[nodiscard]] static TESSELT_FN int along(int v) { return static_cast<int>(thread_index() % across) * V + v % V; }
     [[nodiscard]] TESSELT_FN bool whole() const { return V > 1 && length == size && lines == size; }
-    [[nodiscard]] TESSELT_FN bool inside(int v) const { return along(v) < length && line(v) < lines; }
 
-    template <Type type> [[nodiscard]] TESSELT_FN Stored<type>* at(int v) const {
-        return reinterpret_cast<Stored<type>*>(origin) + line(0) * ld + along(0) + v / V * line_step * ld + v % V;
+    /// Calls `visit(v, address, count)` for each of the thread's vectors, of which `count` elements are in the tile.
+    template <Type type, class Visitor> TESSELT_FN void walk(const Visitor& visit) const {
+        auto* next = reinterpret_cast<Stored<type>*>(origin) + line(0) * ld + along(0);
+        const int count = length - along(0);
+        const int below = lines - line(0);
+        for_each_element<values / V>([&](int i) {
+            next = portable::pinned(next);
+            visit(i * V, next, i * line_step < below ? count : 0);
+            next += line_step * ld;
+        });
     }
 
     template <Type type, class T> TESSELT_FN void load(T (&x)[values]) const {
         using Vector = Packed<Stored<type>, V>;
         if (whole()) {
             Vector stored[values / V];
-            for_each_element<values / V>([&](int i) { stored[i] = *reinterpret_cast<const Vector*>(at<type>(i * V)); });
+            walk<type>([&](int v, const auto* at, int) { stored[v / V] = *reinterpret_cast<const Vector*>(at); });
             for_each_element<values>([&](int v) { x[v] = decode<T, type>(stored[v / V].at[v % V]); });
         } else {
             Stored<type> stored[values];
-            for_each_element<values>([&](int v) { stored[v] = inside(v) ? *at<type>(v) : Stored<type>{}; });
+            walk<type>([&](int first, const auto* at, int count) {
+                for_each_element<V>([&](int v) { stored[first + v] = v < count ? at[v] : Stored<type>{}; });
+            });
             for_each_element<values>([&](int v) { x[v] = decode<T, type>(stored[v]); });
         }
     }
 
     template <Type type, class T> TESSELT_FN void store(const T (&x)[values]) const {
         using Vector = Packed<Stored<type>, V>;
-        for_each_element<values / V>([&](int i) {
+        walk<type>([&](int first, auto* at, int count) {
             Vector stored;
-            for_each_element<V>([&](int v) { stored.at[v] = encode<type>(x[i * V + v]); });
+            for_each_element<V>([&](int v) { stored.at[v] = encode<type>(x[first + v]); });
             if (whole()) {
-                *reinterpret_cast<Vector*>(at<type>(i * V)) = stored;
+                *reinterpret_cast<Vector*>(at) = stored;
                 return;
             }
             for_each_element<V>([&](int v) {
-                if (inside(i * V + v)) {
-                    *at<type>(i * V + v) = stored.at[v];
+                if (v < count) {
+                    at[v] = stored.at[v];
                 }
             });
         });

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <string>
 
 namespace tesselt {
 namespace {
@@ -117,6 +118,26 @@ TEST_F(Passes, ReduceAnyNumberOfParts) {
         source.workspace_bytes = 1 << 20;
         source.beta = 1;
         expect_right(source, "_f32_16x16x128_sk", parts);
+    }
+}
+
+TEST_F(Passes, SumTheBiasGradientsOfStrips) {
+    int turn = 0;
+    for (const Type type : {Type::f16, Type::f64}) {
+        for (const i64 n : {1280, 1301}) {
+            Case source = product(type, 9 + turn, n, 20, 1, turn);
+            source.problem.d.order = ++turn % 3 == 0 ? Order::row_major : Order::column_major;
+            source.problem.epilogue = {.scale_b = Scale::vector,
+                                       .bias = Bias::gradient_d,
+                                       .activation = Activation::relu,
+                                       .aux = Aux::gradient};
+            source.beta = turn < 2 ? 0 : 1;
+            source.workspace_bytes = 1 << 20;
+            tools::Checker checker(testbed_, source);
+            const std::string name = type == Type::f16 ? "portable_f16_64x64x64" : "portable_f64_64x64x16";
+            EXPECT_GT(checker.fit({gpu_->find(name).value_or(0)}).workspace_bytes, 0);
+            expect_right(checker, name);
+        }
     }
 }
 

@@ -24,8 +24,8 @@ struct TransformKernel {
 };
 
 constexpr TransformKernel transform_kernels[] = {
-    {"op_transform_f32_v4", "ops::transform<float, 4>", 3},
-    {"op_transform_f32_v1", "ops::transform<float, 1>", 2},
+    {"op_transform_f32_v4", "ops::transform<float, 4>", 4},
+    {"op_transform_f32_v1", "ops::transform<float, 1>", 4},
     {"op_transform_f64_v1", "ops::transform<double, 1>", 1},
 };
 
@@ -92,7 +92,7 @@ std::vector<KernelSource> ops_kernels() {
         for (const int width : {1, 4}) {
             kernels.push_back(EntryPoint{rows_name(layer_norm, width == 4), "ops/rows.hpp",
                                          fmt::format("ops::normalise_rows<{}, {}>", layer_norm, width),
-                                         "ops::RowsArguments", sizeof(RowsArguments), threads, 2}
+                                         "ops::RowsArguments", sizeof(RowsArguments), threads, width == 4 ? 2 : 4}
                                   .source());
         }
     }

@@ -121,7 +121,7 @@ constexpr TileConfigs tile_configs(Target target) {
     any.nvidia() ? add_nvidia_tiles(target, list) : add_amd_tiles(target, list);
     add_group_tiles(target, list);
     for (const Format format : {Format::f16, Format::bf16}) {
-        list.add({{target, format}, 64, 64, 32, 2, 128 / any.lanes(), 1, 2, 2, Scope::convert});
+        list.add({{target, format}, 64, 64, 64, 2, 128 / any.lanes(), 1, 2, 2, Scope::convert});
     }
     list.add({{target, Format::f32, true}, 64, 64, 16, 2, 4, 1, 2, 3, Scope::convert});
     list.add({{target, Format::c32, true}, 64, 64, 16, 4, 4, 1, 2, 1, Scope::convert});

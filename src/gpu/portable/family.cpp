@@ -16,13 +16,13 @@ using namespace portable;
 
 class PortableFamily final : public Solver {
 public:
-    explicit PortableFamily(const Driver& driver) : target_(target_of(driver.hardware().arch)), reduce_(driver) {
+    explicit PortableFamily(const Driver& driver)
+        : target_(target_of(driver.hardware().arch)), reduce_(driver), sum_rows_(driver) {
         for (const TileConfig& config : tile_configs(target_)) {
-            for (const bool splits : {false, true}) {
-                if (!splits || config.scope != Scope::groups) {
-                    add(driver, make_tile_method(driver, reduce_, config, splits),
-                        kind_of(config.math, config.converts()));
-                }
+            const u32 kind = kind_of(config.math, config.converts());
+            add(driver, with_strips(make_tile_method(driver, reduce_, config, false), sum_rows_, config.n), kind);
+            if (config.scope != Scope::groups) {
+                add(driver, make_tile_method(driver, reduce_, config, true), kind);
             }
         }
         for (const TinyConfig& config : tiny_configs(target_)) {
@@ -84,6 +84,7 @@ private:
 
     Target target_;
     ReduceSplits reduce_;
+    SumRows sum_rows_;
     std::vector<SolutionInfo> solutions_;
     std::vector<std::unique_ptr<Method>> methods_;
     std::vector<u32> kinds_;

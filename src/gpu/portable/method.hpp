@@ -37,6 +37,9 @@ public:
 std::unique_ptr<Method> make_tile_method(const gpu::Driver& driver, const gpu::ReduceSplits& reduce,
                                          const TileConfig& config, bool splits);
 
+/// `tiles`, which must not split K, but with a faster bias gradient of D where there is a workspace. `width` is theirs.
+std::unique_ptr<Method> with_strips(std::unique_ptr<Method> tiles, const gpu::SumRows& sum_rows, int width);
+
 /// `side` is that of the squares into which it cuts a matrix.
 std::unique_ptr<Method> make_tiny_method(const gpu::Driver& driver, const TinyConfig& config, u32 side);
 

@@ -78,7 +78,7 @@ int TileModel::resident_with(u32 shared_bytes) const {
 double TileModel::load_clocks(const Gemm& gemm) const {
     const double elements = (config_.m + config_.n) * config_.k;
     if (config_.converts()) {
-        return elements * 0.1;
+        return elements * 0.2;
     }
     const double chunks = elements * element_bytes_ / chunk_bytes;
     const bool slow_products = element_bytes_ == 8 && !config_.math.fma; // They hide most of the loads.
@@ -87,6 +87,16 @@ double TileModel::load_clocks(const Gemm& gemm) const {
         return chunks * (slow_products ? 0.06 : config_.math.loads_matrices() ? 0.15 : 0.24);
     }
     return config_.shifts() ? chunks * 1.1 : elements * (slow_products ? 0.045 : 0.13);
+}
+
+/// Four waves with many sums keep the matrix units busy only beside another block. Where a third has room, the blocks
+/// of a short grid also spread unevenly.
+double TileModel::idle_share(double share) const {
+    const int tile_bytes = config_.m * config_.n * sum_bytes_;
+    if (!config_.math.nvidia() || config_.threads() > 128 || tile_bytes < 32 << 10) {
+        return 0;
+    }
+    return std::fmod(share, 2) == 1 ? 0.45 : share == 2 && tile_bytes == 32 << 10 ? 0.7 : 0;
 }
 
 double TileModel::memory_us(const Gemm& gemm, i64 parts) const {
@@ -113,11 +123,8 @@ double TileModel::us(const Gemm& gemm, i64 tiles_m, i64 tiles_n, i64 parts, i64 
     const double finish = finish_clocks_ + outputs / tiles * (vectors ? 0.18 : 0.3);
     const double step = multiply_clocks_ + load_clocks(gemm);
     const double lone_step = overlapped(step * 1.07 + 20, 1450.0 / (config_.stages - 1));
-    // Four waves with a large tile cannot keep the matrix units busy without a second block.
-    const bool ends_alone =
-        config_.math.nvidia() && config_.threads() <= 128 && config_.m * config_.n >= 8192 && std::fmod(share, 2) == 1;
-    const double clocks = std::max((share + (ends_alone ? 0.45 : 0)) * (steps * step + finish),
-                                   rounds * (steps * lone_step + finish + 110));
+    const double clocks =
+        std::max((share + idle_share(share)) * (steps * step + finish), rounds * (steps * lone_step + finish + 110));
 
     const double partial_bytes = parts > 1 ? outputs * gemm.batch * parts * sum_bytes_ : 0;
     const double read_bytes = (static_cast<double>(gemm.m) * tiles_n * size_of(gemm.a.type) +

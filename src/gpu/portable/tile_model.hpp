@@ -22,6 +22,8 @@ public:
 
 private:
     [[nodiscard]] double load_clocks(const Gemm& gemm) const;
+    /// The part of a block's time that a unit loses, if it gets `share` blocks.
+    [[nodiscard]] double idle_share(double share) const;
     [[nodiscard]] double memory_us(const Gemm& gemm, i64 parts) const;
 
     const gpu::Hardware& hardware_;

@@ -71,14 +71,9 @@ template <class Atom> struct Transposing : Atom {
     }
 };
 
-/// Lets the lanes of two neighbouring groups supply each other's rows of A.
-template <class Atom> struct Swapping : Atom {
-    static u32 group(Side side, u32 lane) { return Atom::group(side, lane) ^ (side == Side::a ? 1 : 0); }
-};
-
-template <Target target, template <class> class Fault> Kernel faulty() {
+template <Target target> Kernel faulty() {
     constexpr TileConfig config = *std::ranges::find(tiles<target>, 64, &TileConfig::m);
-    return tile_kernel<config, Fault<AtomOf<config.math>>>();
+    return tile_kernel<config, Transposing<AtomOf<config.math>>>();
 }
 
 } // namespace
@@ -95,9 +90,9 @@ std::vector<Kernel> portable_kernels(std::string_view arch) {
 
 Kernel faulty_kernel(std::string_view arch) {
     switch (target_of(arch)) {
-    case Target::cdna3: return faulty<Target::cdna3, Transposing>();
-    case Target::rdna4: return faulty<Target::rdna4, Transposing>();
-    default: return faulty<Target::sm_90, Swapping>();
+    case Target::cdna3: return faulty<Target::cdna3>();
+    case Target::rdna4: return faulty<Target::rdna4>();
+    default: return faulty<Target::sm_90>();
     }
 }
 
