@@ -24,6 +24,12 @@ TESSELT_FN Chunk stream_if(bool wanted, const char* source) {
 #endif
 }
 
+TESSELT_FN void prefetch_if([[maybe_unused]] bool wanted, [[maybe_unused]] const char* source) {
+#if defined(__CUDA_ARCH__)
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p prefetch.global.L2 [%0]; }" ::"l"(source), "r"(u32{wanted}));
+#endif
+}
+
 /// Up to 16 bytes at any address, on their way from the two aligned chunks that hold them.
 class Window {
 public:
@@ -107,6 +113,15 @@ private:
     TESSELT_FN void load(Chunk (&chunks)[count]) const {
         Place places[count];
         for_each_element<count>([&](int i) { places[i] = source_place(i); });
+        if (!job_.indirect) { // The previous kernel may still be writing it. That is harmless: L2 is where it does.
+            for_each_element<count>([&](int i) {
+                const u32 byte = places[i].chunk * 16;
+                prefetch_if(places[i].line < job_.source_lines && byte < job_.source_line_bytes &&
+                                thread_index() % 2 == 0,
+                            static_cast<const char*>(job_.source) + batch_ * job_.source_stride +
+                                places[i].line * job_.source_pitch + byte);
+            });
+        }
         wait_for_previous_kernel();
         const char* origin = job_.indirect ? static_cast<const char* const*>(job_.source)[batch_]
                                            : static_cast<const char*>(job_.source) + batch_ * job_.source_stride;
