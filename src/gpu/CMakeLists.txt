@@ -34,11 +34,11 @@ if(pack_file)
 endif()
 
 # Its vectors never cross a call, so it does not matter how each instruction set would pass them.
-set_source_files_properties(hopper/sieve.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
+set_source_files_properties(hopper/sieve.cpp PROPERTIES COMPILE_OPTIONS "-O3;-Wno-psabi")
 
 # Selection calls these a dozen times for each new shape.
 set_source_files_properties(hopper/cost_model.cpp hopper/layout.cpp hopper/product.cpp PROPERTIES
-    COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
+    COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math;-freciprocal-math")
 
 option(TESSELT_BOUNDED_WAITS "For development: a Hopper kernel that waits a second at a barrier faults" OFF)
 if(TESSELT_BOUNDED_WAITS)

@@ -1,12 +1,13 @@
 #include "select/grid.hpp"
 
 #include "select/estimates.hpp"
+#include "select/packed_bytes.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <string_view>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -15,6 +16,9 @@ namespace {
 
 /// A corner this far from the query would cost a call of the model and hardly ever change the choice.
 constexpr float least_weight = 0.06F;
+
+/// Each of these is compared with the model before the first choice is made, so they set the time of that choice.
+constexpr std::size_t points_for_biases = 300;
 
 /// An average that stays near a prior until it has seen a few values.
 struct Mean {
@@ -51,17 +55,15 @@ Bracket bracket(const std::vector<std::int64_t>& axis, std::int64_t value) {
 
 } // namespace
 
-bool stands_in(const Kind& a, const Kind& b) {
-    const auto structure = [](const Kind& kind) {
-        return std::tuple(alike(kind.a), alike(kind.b), kind.round_a, kind.round_b, kind.grouping, kind.gated,
-                          kind.invariant, kind.blocks[0].present(), kind.blocks[1].present());
-    };
-    return structure(a) == structure(b) && (a.precision == b.precision || is_fp8(a.a));
+std::uint64_t structure_of(const Kind& kind) {
+    const auto flags = kind.gated | kind.invariant << 1 | kind.blocks[0].present() << 2 | kind.blocks[1].present() << 3;
+    return packed_bytes(alike(kind.a), alike(kind.b), kind.round_a, kind.round_b, kind.grouping,
+                        is_fp8(kind.a) ? Precision::standard : kind.precision, flags);
 }
 
 // Each error is taken as the point's level plus the solution's bias, and the two are fitted in turn. A solution that
 // was seldom or never timed takes after the others of its kernel.
-Biases::Biases(const Backend& backend, std::span<const Point> points) : by_id_(backend.solutions().size()) {
+Biases::Biases(const Backend& backend, std::span<const Point* const> points) : by_id_(backend.solutions().size()) {
     const auto solutions = backend.solutions();
     std::unordered_map<std::string_view, std::size_t> kernel_ids;
     std::vector<std::size_t> kernel_of;
@@ -72,12 +74,12 @@ Biases::Biases(const Backend& backend, std::span<const Point> points) : by_id_(b
     for (int pass = 0; pass < 4; ++pass) {
         std::vector<Mean> of_solution(solutions.size());
         std::vector<Mean> of_kernel(kernel_ids.size());
-        for (const Point& point : points) {
-            if (!point.calibrates || point.residuals.size() < 2) {
+        for (const Point* point : points) {
+            if (!point->calibrates || point->residuals.size() < 2) {
                 continue;
             }
-            const float shared = level(point);
-            for (const Residual& residual : point.residuals) {
+            const float shared = level(*point);
+            for (const Residual& residual : point->residuals) {
                 const float error = std::clamp(residual.error - shared, -0.7F, 0.7F);
                 of_solution[residual.id].add(error);
                 of_kernel[kernel_of[residual.id]].add(error);
@@ -98,7 +100,8 @@ float Biases::level(const Point& point) const {
 }
 
 Grid::Grid(const Backend& backend, PackedTables tables, std::vector<const PackedRow*> rows, GridSource source)
-    : backend_(backend), tables_(std::move(tables)), rows_(std::move(rows)), source_(source) {
+    : backend_(backend), tables_(std::move(tables)), rows_(std::move(rows)), source_(source),
+      structure_(structure_of(first_key().kind)) {
     for (const PackedRow* row : rows_) {
         for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
             const std::int64_t value = row->key.size[axis];
@@ -108,14 +111,11 @@ Grid::Grid(const Backend& backend, PackedTables tables, std::vector<const Packed
             }
         }
     }
-}
-
-bool Grid::scattered() const {
     double cells = 1;
     for (const auto& axis : axes_) {
         cells *= static_cast<double>(axis.size());
     }
-    return cells > most_cells;
+    scattered_ = cells > most_cells;
 }
 
 /// To a grid without batches, a batch is more tiles along the longer side. Groups of n are already counted in n.
@@ -128,7 +128,7 @@ Size Grid::folded(Size size) const {
 
 float Grid::distance(const Kind& kind, const Size& size) const {
     const Kind& own = first_key().kind;
-    if (!stands_in(own, kind) || (batched() && size[3] == 1) || scattered()) {
+    if (batched() && size[3] == 1) {
         return std::numeric_limits<float>::infinity();
     }
     const auto cost = [](bool differs, float amount) { return differs ? amount : 0; };
@@ -174,14 +174,26 @@ void Grid::fill_cells(Lattice& lattice) const {
     }
 }
 
+const Point& Grid::point(std::size_t row) const {
+    auto& [built, point] = points_[row];
+    std::call_once(built,
+                   [&] { points_[row].point = point_of(backend_, rows_[row]->key, tables_.timings_of(*rows_[row])); });
+    return point;
+}
+
 const Grid::Lattice& Grid::lattice() const {
     std::call_once(built_, [&] {
-        lattice_.points.reserve(rows_.size());
-        for (const PackedRow* row : rows_) {
-            lattice_.points.push_back(point_of(backend_, row->key, tables_.timings_of(*row)));
-        }
+        points_ = std::vector<LazyPoint>(rows_.size());
         fill_cells(lattice_);
-        lattice_.biases = Biases(backend_, lattice_.points);
+        // Steps of the golden ratio fall evenly on the lines of every axis.
+        const double share = static_cast<double>(points_for_biases) / static_cast<double>(rows_.size());
+        std::vector<const Point*> sample;
+        for (std::size_t row = 0; row < rows_.size(); ++row) {
+            if (std::fmod(static_cast<double>(row) * std::numbers::phi, 1) < share) {
+                sample.push_back(&point(row));
+            }
+        }
+        lattice_.biases = Biases(backend_, sample);
     });
     return lattice_;
 }
@@ -203,7 +215,7 @@ void Grid::add_neighbours(const Size& size, Neighbours& neighbours) const {
     }
     for (const auto& [cell, weight] : std::span(corners.data(), count)) {
         if (weight >= least_weight) {
-            neighbours.add(built.points[static_cast<std::size_t>(built.cells[cell])], weight, Origin::grid_table);
+            neighbours.add(point(static_cast<std::size_t>(built.cells[cell])), weight, Origin::grid_table);
         }
     }
 }

@@ -15,16 +15,16 @@ namespace tesselt {
 
 enum class GridSource : std::uint8_t { shipped, tuning_file, estimated };
 
-/// Whether measurements of one kind say something of another. f16 and bf16 stand in for each other, as do the FP8
-/// types, the transposes, the output types, the epilogues and the layouts of block scales. Groups, gates, block scales
-/// and batch invariance change what each solution costs, so no kind without them stands in.
-bool stands_in(const Kind& a, const Kind& b);
+/// Equal for two kinds if measurements of one say something of the other. f16 and bf16 stand in for each other, as do
+/// the FP8 types, the transposes, the output types, the epilogues and the layouts of block scales. Groups, gates, block
+/// scales and batch invariance change what each solution costs, so no kind without them stands in.
+std::uint64_t structure_of(const Kind& kind);
 
 /// How far each solution is from the model across a whole grid, as a logarithm and relative to its rivals.
 class Biases {
 public:
     Biases() = default;
-    Biases(const Backend& backend, std::span<const Point> points);
+    Biases(const Backend& backend, std::span<const Point* const> points);
 
     [[nodiscard]] float of(std::uint32_t id) const { return by_id_.empty() ? 0 : by_id_[id]; }
 
@@ -40,10 +40,12 @@ public:
     /// Sizes so scattered that their lattice is larger than this are no grid, and advise on nothing.
     static constexpr std::size_t most_cells = 1 << 16;
 
-    /// Cheap: the rows are compared with the model on first use.
+    /// Cheap: each row is compared with the model on first use.
     Grid(const Backend& backend, PackedTables tables, std::vector<const PackedRow*> rows, GridSource source);
 
-    /// How poorly the grid stands in for this problem; infinite if not at all.
+    [[nodiscard]] bool stands_in_for(std::uint64_t structure) const { return structure == structure_ && !scattered_; }
+
+    /// How poorly the grid stands in for this problem of its structure; infinite if not at all.
     [[nodiscard]] float distance(const Kind& kind, const Size& size) const;
 
     /// Adds the corners of the cell around this size, weighted by closeness on a logarithmic scale.
@@ -53,15 +55,20 @@ public:
     [[nodiscard]] const EntryKey& first_key() const { return rows_.front()->key; }
     [[nodiscard]] std::size_t rows() const { return rows_.size(); }
     [[nodiscard]] GridSource source() const { return source_; }
-    [[nodiscard]] bool scattered() const;
+    [[nodiscard]] bool scattered() const { return scattered_; }
 
 private:
+    struct LazyPoint {
+        std::once_flag built;
+        Point point;
+    };
+
     struct Lattice {
-        std::vector<Point> points;
         std::vector<std::int32_t> cells; ///< For each crossing of the axes, the nearest point.
         Biases biases;
     };
 
+    [[nodiscard]] const Point& point(std::size_t row) const;
     [[nodiscard]] const Lattice& lattice() const;
     [[nodiscard]] Size folded(Size size) const;
     [[nodiscard]] bool batched() const { return axes_[3].front() > 1; }
@@ -72,6 +79,9 @@ private:
     std::vector<const PackedRow*> rows_;
     GridSource source_;
     std::array<std::vector<std::int64_t>, 4> axes_;
+    std::uint64_t structure_;
+    bool scattered_ = false;
+    mutable std::vector<LazyPoint> points_; ///< One for each row, from when the lattice is built.
     mutable std::once_flag built_;
     mutable Lattice lattice_;
 };

@@ -1,5 +1,6 @@
 #include "select/select.hpp"
 
+#include "select/packed_bytes.hpp"
 #include "select/selector.hpp"
 
 #include <array>
@@ -15,15 +16,8 @@ static_assert(sizeof(Gemm) == 608, "A new field of Gemm belongs in `fingerprint`
 /// All that a choice may depend on.
 using Fingerprint = std::array<std::uint64_t, 32>;
 
-template <class... Small> std::uint64_t bytes(Small... values) {
-    static_assert(sizeof...(values) <= 8);
-    std::uint64_t word = 0;
-    ((word = word << 8 | static_cast<std::uint8_t>(values)), ...);
-    return word;
-}
-
 std::uint64_t traits(const Input& in) {
-    return bytes(in.type, in.rounded, in.k_major | in.conjugate << 1 | in.indirect << 2, in.alignment);
+    return packed_bytes(in.type, in.rounded, in.k_major | in.conjugate << 1 | in.indirect << 2, in.alignment);
 }
 
 /// A vector's strides are 0 or 1, so they fit in with its type.
@@ -32,20 +26,21 @@ int traits(const View& view) {
 }
 
 std::uint64_t traits(const Blocks& blocks) {
-    return bytes(blocks.type, blocks.row_shift, blocks.k_shift, blocks.zero_points);
+    return packed_bytes(blocks.type, blocks.row_shift, blocks.k_shift, blocks.zero_points);
 }
 
 Fingerprint fingerprint(const Backend& backend, const Gemm& g, std::size_t workspace_bytes) {
     const auto words = [](auto... values) { return Fingerprint{static_cast<std::uint64_t>(values)...}; };
-    return words(g.m, g.n, g.k, g.batch, traits(g.a) << 32 | traits(g.b),
-                 bytes(traits(g.d), traits(g.c), traits(g.aux), traits(g.bias), traits(g.alpha_vector),
-                       traits(g.scale_a), traits(g.scale_b)),
-                 bytes(g.sum_type, g.epilogue_type, g.scale_type, g.precision, g.activation, g.aux_use, g.bias_use),
-                 g.unit_limit, backend.serial(), workspace_bytes, g.a.ld, g.a.stride, g.b.ld, g.b.stride, g.d.row,
-                 g.d.col, g.d.stride, g.c.row, g.c.col, g.c.stride, g.aux.row, g.aux.col, g.aux.stride, g.bias.stride,
-                 bytes(g.grouping, g.gated, g.invariant, g.zero_rest, g.member_scalars),
-                 traits(g.a_blocks) << 32 | traits(g.b_blocks), g.a_blocks.row_stride, g.a_blocks.k_stride,
-                 g.a_blocks.stride, g.b_blocks.row_stride, g.b_blocks.k_stride, g.b_blocks.stride);
+    return words(
+        g.m, g.n, g.k, g.batch, traits(g.a) << 32 | traits(g.b),
+        packed_bytes(traits(g.d), traits(g.c), traits(g.aux), traits(g.bias), traits(g.alpha_vector), traits(g.scale_a),
+                     traits(g.scale_b)),
+        packed_bytes(g.sum_type, g.epilogue_type, g.scale_type, g.precision, g.activation, g.aux_use, g.bias_use),
+        g.unit_limit, backend.serial(), workspace_bytes, g.a.ld, g.a.stride, g.b.ld, g.b.stride, g.d.row, g.d.col,
+        g.d.stride, g.c.row, g.c.col, g.c.stride, g.aux.row, g.aux.col, g.aux.stride, g.bias.stride,
+        packed_bytes(g.grouping, g.gated, g.invariant, g.zero_rest, g.member_scalars),
+        traits(g.a_blocks) << 32 | traits(g.b_blocks), g.a_blocks.row_stride, g.a_blocks.k_stride, g.a_blocks.stride,
+        g.b_blocks.row_stride, g.b_blocks.k_stride, g.b_blocks.stride);
 }
 
 /// Hides what the fingerprint leaves out, so that no cost model can make a choice depend on which call came first.

@@ -57,7 +57,11 @@ const Biases& biases_of(const Grid* grid) {
 const Grid* nearest(std::span<const std::unique_ptr<Grid>> grids, const Kind& kind, const Size& size) {
     const Grid* found = nullptr;
     float least = std::numeric_limits<float>::infinity();
+    const std::uint64_t structure = structure_of(kind);
     for (const auto& grid : grids) {
+        if (!grid->stands_in_for(structure)) {
+            continue;
+        }
         if (const float distance = grid->distance(kind, size); distance < least) {
             least = distance;
             found = grid.get();

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <span>
-#include <utility>
 
 // The loader picks a clone before ThreadSanitizer has started, in code that it instruments.
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
@@ -40,6 +39,7 @@ struct Shape {
     float unit_share;
     float widest_tile;
     float outputs_per_unit;
+    float least_area; ///< Of a tile that could win.
     RoughTraffic traffic;
 };
 
@@ -79,7 +79,8 @@ TESSELT_WIDEST_VECTORS void find_leaders(std::span<const Group> groups, const Sh
     Integers index = Integers{} - 1;
     for (const Group& group : groups) {
         index += 1;
-        if (group.narrowest > shape.widest_tile || group.most_outputs < shape.outputs_per_unit) {
+        if (group.narrowest > shape.widest_tile || group.most_outputs < shape.outputs_per_unit ||
+            group.largest_area < shape.least_area) {
             continue;
         }
         const Floats us = rough_us(group, shape);
@@ -108,6 +109,8 @@ void HopperSieve::add(u32 id, const hopper::Config& config, const HopperLaunch& 
     group.narrowest = std::min<float>(lane == 0 ? never : group.narrowest, config.tile_n);
     group.most_outputs = std::max<float>(group.most_outputs, splits ? 2 * config.tile_m * config.tile_n : never);
 
+    group.largest_area = std::max<float>(group.largest_area, config.tile_m * config.tile_n);
+
     tile_k_ = config.tile_k();
     const RoughCosts costs = rough_costs(config, launch);
 
@@ -128,26 +131,41 @@ void HopperSieve::propose(const Gemm& gemm, std::size_t workspace_bytes, const H
     const i64 steps = ceil_div(gemm.k, tile_k_);
     const i64 most_splits =
         std::min<u64>(steps / 2, workspace_bytes / (sizeof(float) * round_up(gemm.m, 4) * gemm.n * gemm.batch));
-    const Shape shape{static_cast<float>(gemm.m),
-                      static_cast<float>(gemm.n),
-                      static_cast<float>(gemm.batch),
-                      static_cast<float>(steps),
-                      static_cast<float>(may_split ? most_splits : 0),
-                      may_split ? never : 1,
-                      gemm.batch > 1 ? never : 1,
-                      static_cast<float>(hardware.resident_clusters.at(largest_cluster(gemm, hardware))),
-                      static_cast<float>(gemm.unit_limit) / hardware.units,
-                      static_cast<float>(std::max<i64>(2 * gemm.n, 128)),
-                      static_cast<float>(gemm.m) * gemm.n * gemm.batch / gemm.unit_limit,
-                      rough_traffic(gemm, hardware)};
+    const float outputs_per_unit = static_cast<float>(gemm.m) * gemm.n * gemm.batch / gemm.unit_limit;
+    const Shape shape{
+        static_cast<float>(gemm.m),
+        static_cast<float>(gemm.n),
+        static_cast<float>(gemm.batch),
+        static_cast<float>(steps),
+        static_cast<float>(may_split ? most_splits : 0),
+        may_split ? never : 1,
+        gemm.batch > 1 ? never : 1,
+        static_cast<float>(hardware.resident_clusters.at(largest_cluster(gemm, hardware))),
+        static_cast<float>(gemm.unit_limit) / hardware.units,
+        static_cast<float>(std::max<i64>(2 * gemm.n, 128)),
+        outputs_per_unit,
+        std::min({outputs_per_unit / 4, static_cast<float>(lesser<i64>(gemm.m, 256) * lesser<i64>(gemm.n, 256)) / 4,
+                  128.0F * 96}),
+        rough_traffic(gemm, hardware)};
     Leaders leaders;
     find_leaders(groups_, shape, leaders);
-    auto times = std::bit_cast<std::array<float, 2 * lanes>>(leaders.us);
-    for (int picked = 0; picked < count; ++picked) {
-        const auto best = std::ranges::min_element(times) - times.begin();
-        if (std::exchange(times[best], never) < never) {
-            shortlist.add(ids_[leaders.group[best / lanes][best % lanes] * lanes + best % lanes]);
+    // Times are positive, so they order as their bits do, and the lowest of those can hold their places.
+    auto keys = std::bit_cast<std::array<i32, 2 * lanes>>(leaders.us);
+    for (i32 place = 0; place < 2 * lanes; ++place) {
+        keys[place] = (keys[place] & -2 * lanes) | place;
+    }
+    constexpr i32 worst = std::bit_cast<i32>(never / 2);
+    for (i32 picked = 0, last = 0; picked < count; ++picked) {
+        i32 best = worst;
+        for (const i32 key : keys) {
+            best = std::min(best, key > last ? key : worst);
         }
+        if (best == worst) {
+            return;
+        }
+        const i32 place = best % (2 * lanes);
+        shortlist.add(ids_[leaders.group[place / lanes][place % lanes] * lanes + place % lanes]);
+        last = best;
     }
 }
 

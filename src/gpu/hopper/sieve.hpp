@@ -28,7 +28,8 @@ public:
         Floats step_us;
         Floats between_us; ///< Two tiles.
         Floats once_us;
-        float narrowest;    ///< Of their tiles.
+        float narrowest; ///< Of their tiles.
+        float largest_area;
         float most_outputs; ///< For each SM, in a problem that one of them could win.
     };
 

@@ -136,7 +136,7 @@ private:
         std::set<Kind> kinds;
         for (const auto& [key, row] : rows_) {
             const auto serves = [&kind = key.kind](const auto& grid) {
-                return stands_in(grid->first_key().kind, kind);
+                return grid->stands_in_for(structure_of(kind));
             };
             if (complete && kinds.insert(basic(key.kind)).second && std::ranges::none_of(grids, serves)) {
                 report(*row, describe(basic(key.kind)) + " has exact entries but no grid");
