@@ -266,6 +266,9 @@ private:
 
     /// Each warp tells each peer, through one lane.
     TESSELT_FN void release(u32 stage, bool used = true) const {
+        if constexpr (config.has_scales()) { // The other lanes have read the stage too.
+            ptx::sync_warp();
+        }
         ptx::arrive_remotely_if(used && releases_ != 0, peer_empty_ + 8 * stage);
     }
 
