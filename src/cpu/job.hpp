@@ -117,6 +117,8 @@ struct Blocking {
 Blocking tiled_blocking(const Job& job);
 void multiply_tiled(const Job& job, const Block& block, Worker& worker);
 
+inline const Factor& weights_of(const Job& job) { return job.m >= job.n ? job.a : job.b; }
+
 /// The smallest of `Arithmetic::dot` that takes this many tokens in the fewest passes.
 int dot_shape_for(const Arithmetic& math, i64 tokens);
 

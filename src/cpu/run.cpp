@@ -31,6 +31,7 @@ struct Cut {
     }
 
     [[nodiscard]] bool divisible() const { return size > unit; }
+    [[nodiscard]] bool lopsided() const { return count > 1 && length * 100 < size * count * 94; }
     void refine() {
         size = lesser(round_up(ceil_div(length, count + 1), unit), round_up(size, unit) - unit);
         count = ceil_div(length, size);
@@ -46,11 +47,15 @@ public:
         // Smaller blocks pack more, so stop once the threads are evenly loaded. Long blocks can afford a few for each
         // thread, which lets the others make up for one that is slow.
         const auto uneven = [&] { return count() * 10 < round_up(count(), threads) * 9; };
+        const bool sweeps = job.config.family == Family::streamed && !weights_of(job).k_major(); // They need long runs.
         const auto coarse = [&] {
-            return count() < 4 * threads && greater(rows_.size, whole_rows_ ? 0 : cols_.size) > 512;
+            return count() < 4 * threads && greater(rows_.size, whole_rows_ ? 0 : cols_.size) > (sweeps ? 2048 : 512);
         };
-        while (threads > 1 && (uneven() || coarse())) {
-            const bool by_cols = !whole_rows_ && cols_.divisible() && (cols_.size > rows_.size || !rows_.divisible());
+        // With one block each, whoever has the short last one would wait. Columns can be cut more evenly than rows.
+        const auto waits = [&] { return count() <= threads && rows_.lopsided(); };
+        while (threads > 1 && (uneven() || coarse() || waits())) {
+            const bool by_cols =
+                !whole_rows_ && cols_.divisible() && (cols_.size > rows_.size || !rows_.divisible() || waits());
             if (!by_cols && !rows_.divisible()) {
                 break;
             }

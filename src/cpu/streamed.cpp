@@ -284,8 +284,6 @@ private:
     bool tiny_tokens_ = false;
 };
 
-const Factor& weights_of(const Job& job) { return job.m >= job.n ? job.a : job.b; }
-
 } // namespace
 
 int dot_shape_for(const Arithmetic& math, i64 tokens) {
