@@ -1,5 +1,6 @@
 // What a matmul on a GPU costs the host.
 #include "cli/support/command.hpp"
+#include "core/backend.hpp"
 #include "gpu/files.hpp"
 #include "gpu/vendor.hpp"
 #include "tesselt/matmul.hpp"
@@ -56,6 +57,7 @@ public:
         time_start_up(operands);
 
         const Options options{Device(vendor_->kind()), matrix_bytes};
+        report("A bare launch, to compare", [&] { options.device.backend().zero(operands.d, 4, nullptr); });
         for (const std::int64_t tokens : {16, 1024}) {
             const Problem problem = layer(tokens);
             const Plan plan(problem, options);

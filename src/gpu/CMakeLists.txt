@@ -33,8 +33,8 @@ if(pack_file)
         COMPILE_DEFINITIONS "TESSELT_PACK_FILE=\"${pack_file}\"" OBJECT_DEPENDS ${pack_file})
 endif()
 
-# Its vectors never cross a call, so it does not matter how each instruction set would pass them.
-set_source_files_properties(hopper/sieve.cpp PROPERTIES COMPILE_OPTIONS "-O3;-Wno-psabi")
+# Their vectors never cross a call, so it does not matter how each instruction set would pass them.
+set_source_files_properties(hopper/correction.cpp hopper/sieve.cpp PROPERTIES COMPILE_OPTIONS "-O3;-Wno-psabi")
 
 # Selection calls these a dozen times for each new shape.
 set_source_files_properties(hopper/cost_model.cpp hopper/layout.cpp hopper/product.cpp PROPERTIES

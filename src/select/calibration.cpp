@@ -7,10 +7,10 @@ namespace tesselt {
 namespace {
 
 /// The weight of a solution's bias across the grid against that of the points around the query, which add up to 1.
-constexpr float bias_weight = 0.15F;
+constexpr float bias_weight = 0.4F;
 
 /// Added to a solution that was not timed nearby: between equals, the one that is known is the safer choice.
-constexpr float doubt = 0.05F;
+constexpr float doubt = 0.03F;
 
 /// Relative to its rivals, a solution is taken to be from half to four times what the model says.
 constexpr float least_correction = -0.69F;

@@ -15,7 +15,10 @@ constexpr std::size_t most_proposals_of_a_point = 3;
 
 /// Close points get more of a say, as each proposal costs a call of the model.
 std::size_t proposals_of(const Neighbour& neighbour) {
-    const std::size_t count = neighbour.weight > 0.3F ? most_proposals_of_a_point : neighbour.weight > 0.1F ? 2 : 1;
+    const std::size_t count = neighbour.weight > 1       ? most_proposals_of_a_point
+                              : neighbour.weight > 0.45F ? 2
+                              : neighbour.weight > 0.12F ? 1
+                                                         : 0;
     return std::min(count, neighbour.point->residuals.size());
 }
 

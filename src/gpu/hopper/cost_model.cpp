@@ -1,9 +1,11 @@
 // A launch takes as long as its slowest resource, plus what cannot overlap: its start, and the end of each tile.
 //
 // The constants are a least-squares fit, in the logarithm of the time, to an H100's timings of the grid's finalists and
-// of every solution of some 200 random problems. Each also absorbs what the model leaves out. Times are in
-// microseconds.
+// of every solution of some 200 random problems. Each also absorbs some of what the model leaves out, and
+// `correction` more. Times are in microseconds.
 #include "gpu/hopper/cost_model.hpp"
+
+#include "gpu/hopper/correction.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -227,6 +229,37 @@ float memory_us(const Gemm& gemm, const Hardware& hardware) {
            (1000 * memory_efficiency * static_cast<float>(hardware.memory_gb_per_s));
 }
 
+/// What the model worked out, followed by how the problem falls into tiles and what kind of kernel takes it.
+Symptoms symptoms(Symptoms worked_out, const Config& config, const HopperLaunch& launch, const Gemm& gemm,
+                  const HopperGrid& grid, const HopperMemory& memory) {
+    const auto m = static_cast<float>(gemm.m);
+    const auto n = static_cast<float>(gemm.n);
+    const float written = m * n * size_of(gemm.d.type);
+    const float read = (m + n) * gemm.k * config.element_bytes();
+    const auto flag = [](bool set) { return set ? 1.0F : 0.0F; };
+    const std::array rest{4.0F / (grid.unit_steps + 4),
+                          written / (written + read),
+                          m / (static_cast<float>(grid.tiles_m) * config.tile_m * launch.cluster_m),
+                          std::min(n / (static_cast<float>(grid.tiles_n) * config.tile_n * launch.cluster_n), 1.0F),
+                          config.a_rows() / 256.0F,
+                          config.tile_n / 256.0F,
+                          memory.stages / 16.0F,
+                          launch.cluster_m / 4.0F,
+                          launch.cluster_n / 4.0F,
+                          launch.cluster_k / 8.0F,
+                          flag(launch.cluster_size() > 1),
+                          flag(launch.cluster_k > 1),
+                          flag(grid.splits > 1),
+                          flag(config.teams > 1),
+                          flag(launch.resident > 1),
+                          flag(gemm.a.k_major),
+                          flag(gemm.b.k_major),
+                          flag(config.element_bytes() == 4),
+                          flag(config.has_scales())};
+    std::ranges::copy(rest, worked_out.end() - rest.size());
+    return worked_out;
+}
+
 } // namespace
 
 RoughCosts rough_costs(const Config& config, const HopperLaunch& launch) {
@@ -300,10 +333,11 @@ double estimate_us(const Config& config, const HopperLaunch& launch, const Gemm&
     const float power = mean_steps * (tensor_power * multiply + operand_line_power_us * operand_lines) + l2_power * l2 +
                         memory_power * dram;
     const float drift = gemm.grouping != Grouping::none && size > 1 ? grouped_cluster_us * sm_steps : 0;
-    const float main = drift + slowest(power, sm_steps * tensor_step + exposed, alternating, arrival,
-                                       block_steps * lone_step + (config.teams > 1 ? 0 : between),
-                                       std::max(block_steps / memory.stages - 1, 0.0F) * latency,
-                                       config.converts ? block_steps * (converter_step_us + convert) : 0, l2, dram);
+    const float tensor = sm_steps * tensor_step + exposed;
+    const float lone = block_steps * lone_step + (config.teams > 1 ? 0 : between);
+    const float waiting = std::max(block_steps / memory.stages - 1, 0.0F) * latency;
+    const float converting = config.converts ? block_steps * (converter_step_us + convert) : 0;
+    const float main = drift + slowest(power, tensor, alternating, arrival, lone, waiting, converting, l2, dram);
 
     // The next launch starts early only if there is room for it beside this one.
     const int sm_blocks = std::min<int>(config.most_resident_blocks(), hardware.shared_bytes_per_block / memory.bytes);
@@ -313,7 +347,13 @@ double estimate_us(const Config& config, const HopperLaunch& launch, const Gemm&
     const float start = launch_us + crowded_start_us * crowding + stragglers + busy_start_us * busy +
                         (config.has_scales() ? scales_start_us : 0);
 
-    return start + main + drag + finish;
+    const float total = start + main + drag + finish;
+
+    const float per_us = 1 / total;
+    return total * correction(symptoms({power * per_us, tensor * per_us, lone * per_us, waiting * per_us,
+                                        converting * per_us, l2 * per_us, dram * per_us, start * per_us,
+                                        finish * per_us, std::min(between * per_us, 1.5F), busy, crowding, together},
+                                       config, launch, gemm, grid, memory));
 }
 
 } // namespace tesselt::gpu

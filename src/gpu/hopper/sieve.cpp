@@ -5,17 +5,9 @@
 #include <bit>
 #include <span>
 
-// The loader picks a clone before ThreadSanitizer has started, in code that it instruments.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define TESSELT_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define TESSELT_WIDEST_VECTORS
-#endif
-
 namespace tesselt::gpu {
 namespace {
 
-using Floats = HopperSieve::Floats;
 using Group = HopperSieve::Group;
 using Integers = int __attribute__((vector_size(sizeof(Floats))));
 

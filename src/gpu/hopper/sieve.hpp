@@ -2,6 +2,7 @@
 
 #include "core/backend.hpp"
 #include "gpu/hopper/cost_model.hpp"
+#include "gpu/hopper/floats.hpp"
 
 #include <array>
 #include <vector>
@@ -12,9 +13,7 @@ namespace tesselt::gpu {
 /// microsecond for all of them, so it judges eight at a time by a rough version of that model.
 class HopperSieve {
 public:
-    static constexpr int lanes = 8;
-
-    using Floats = float __attribute__((vector_size(lanes * sizeof(float))));
+    static constexpr int lanes = float_lanes;
 
     /// Eight solutions.
     struct alignas(sizeof(Floats)) Group {

@@ -1,8 +1,10 @@
 // What fit_model.py calls: the timings of Hopper solutions in some tables, and what the cost model says of each.
 #include "gpu/backend.hpp"
+#include "gpu/hopper/correction.hpp"
 #include "select/point.hpp"
 #include "select/tables/table_file.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdio>
 #include <exception>
@@ -20,6 +22,8 @@ struct Sample {
 
 std::vector<std::pair<Gemm, std::size_t>> problems; ///< Each with its workspace.
 std::vector<Sample> samples;
+gpu::Symptoms last_symptoms;
+float imposed_correction = 1;
 
 const Backend& h100() { return gpu::described_backend("sm_90"); }
 
@@ -41,6 +45,12 @@ void add(const Entry& entry) {
 
 } // namespace
 
+/// Takes the place of the library's, so that the formulas are seen alone.
+float gpu::correction(const Symptoms& symptoms) {
+    last_symptoms = symptoms;
+    return imposed_correction;
+}
+
 /// Returns the number of samples so far, or -1 after saying what is wrong with the file.
 extern "C" long add_file(const char* path) {
     try {
@@ -60,6 +70,17 @@ extern "C" void evaluate(double* row) {
         *row++ = static_cast<double>(sample.problem);
         *row++ = sample.us;
         *row++ = estimate(sample);
+    }
+}
+
+/// Fills a row for each sample: the part of its estimate that the correction multiplies, and its symptoms.
+extern "C" void describe_samples(double* row) {
+    for (const Sample& sample : samples) {
+        imposed_correction = 2;
+        const double doubled = estimate(sample);
+        imposed_correction = 1;
+        *row++ = doubled - estimate(sample);
+        row = std::ranges::copy(last_symptoms, row).out;
     }
 }
 
