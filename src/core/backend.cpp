@@ -8,6 +8,16 @@
 #include <atomic>
 
 namespace tesselt {
+namespace {
+
+/// What an earlier release called this solution, as users' tuning files and stored indices still do. Else empty.
+std::string former_name(const std::string& name) {
+    constexpr std::string_view now = "16_64x64x64_convert";
+    const std::size_t at = name.find(now);
+    return at == std::string::npos ? "" : std::string(name).replace(at, now.size(), "16_64x64x32_convert");
+}
+
+} // namespace
 
 std::int32_t index_of(std::string_view name) {
     constexpr std::uint32_t marker = 1U << 30;
@@ -22,7 +32,7 @@ std::optional<std::uint32_t> Backend::find(std::int32_t index) const {
 
 std::optional<std::uint32_t> Backend::find(std::string_view name) const {
     const auto id = find(index_of(name));
-    return id && solutions()[*id].name == name ? id : std::nullopt;
+    return id && (solutions()[*id].name == name || former_name(solutions()[*id].name) == name) ? id : std::nullopt;
 }
 
 std::uint64_t Backend::next_serial() {
@@ -37,6 +47,9 @@ void Backend::index_solutions() {
         const auto [other, fresh] = ids_.emplace(index_of(all[id].name), id);
         if (!fresh) {
             fail(Status::no_device, "solutions {} and {} have one index", all[id].name, all[other->second].name);
+        }
+        if (const std::string former = former_name(all[id].name); !former.empty()) {
+            ids_.emplace(index_of(former), id);
         }
     }
 }

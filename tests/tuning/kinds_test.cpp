@@ -90,6 +90,14 @@ TEST(Kinds, AnEntryCannotGiveAnInvariantProblemASolutionThatDoesNotFit) {
     }
 }
 
+TEST(TuningFile, ARenamedSolutionAnswersToItsFormerNameAndIndex) {
+    const Backend& backend = gpu::described_backend("sm_80");
+    const auto id = backend.find("portable_bf16_64x64x64_convert_sk");
+    ASSERT_TRUE(id);
+    EXPECT_EQ(backend.find("portable_bf16_64x64x32_convert_sk"), id);
+    EXPECT_EQ(backend.find(index_of("portable_bf16_64x64x32_convert_sk")), id);
+}
+
 TEST(TuningFile, OneFromTheFirstReleaseOpensWhole) {
     const std::vector<Entry> entries = tools::existing_entries("tests/tuning/data/version_1.jsonl");
     const tools::BackendFor backend_for = tools::backends_with(tools::compilable_kernels());
