@@ -328,3 +328,26 @@ def test_a_token_has_the_same_bits_in_any_company(device):
     assert torch.equal(layer(x[7]), whole[7])
     module = ops.Linear(2048, 64, device=device, batch_invariant=True)
     assert torch.equal(module(x[:1].float()), module(x.float())[:1])
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32])
+def test_fp8_activations_keep_the_weights_precision_in_torch(dtype):
+    x = Quantised(torch.ones(3, 128).to(FP8), torch.full((3, 1), 2.0))
+    weight = torch.full((5, 256), 1 + 2**-9, dtype=dtype)[:, ::2]
+    assert torch.equal(ops.linear(x, weight), torch.full((3, 5), 256.5, dtype=dtype))
+
+
+def test_torch_checks_the_arguments_of_a_quantised_layer():
+    x, weight = torch.ones(3, 128).bfloat16(), Quantised(torch.ones(5, 128).to(FP8), torch.ones(5, 1))
+    with pytest.raises(ValueError, match="precision"):
+        ops.linear(x, weight, precision="bogus")
+    with pytest.raises(ValueError, match="a pair"):
+        ops.linear(x, weight._replace(block=(1, 128, 5)))
+    with pytest.raises(TypeError, match="Quantised"):
+        ops.matmul(x, weight)
+
+
+def test_a_float64_gate_needs_no_gradient():
+    x, weight = torch.arange(6.0).view(2, 3).double(), torch.arange(12.0).view(4, 3).double() / 8
+    gate, up = F.linear(x, weight).chunk(2, -1)
+    assert torch.equal(ops.linear(x, weight, activation="silu", gated=True), F.silu(gate) * up)

@@ -48,7 +48,8 @@ def _multiply(
     left = a if a_rank > 1 else a.unsqueeze(0)
     right = b.unsqueeze(1) if b_rank == 1 else b.mT if transposed else b
     # The backward pass of a fused gate repeats the product. That is worth it only to get the bits of inference.
-    if gated and training and not batch_invariant and right.shape[-1] % 2 == 0:
+    # The engine fuses no gate in float64.
+    if gated and (training or a.dtype == torch.float64) and not batch_invariant and right.shape[-1] % 2 == 0:
         gate, up = product(left, right, bias, None, precision, False, offsets, False, False)[0].chunk(2, -1)
         out = activated(activation, gate) * up
     else:
@@ -70,6 +71,8 @@ def matmul(
     batch_invariant: bool = False,
 ) -> Tensor:
     """Returns activation(a @ b + bias), differentiably. The keywords are those of tesselt.matmul."""
+    if isinstance(a, Quantised) or isinstance(b, Quantised):
+        raise TypeError("tesselt.torch.matmul takes no Quantised operand: use tesselt.torch.linear or tesselt.matmul")
     return _multiply(a, b, False, bias, activation, precision, offsets, gated, batch_invariant)
 
 
@@ -86,7 +89,7 @@ def linear(
 ) -> Tensor:
     """Returns activation(torch.nn.functional.linear(x, weight, bias)). It is differentiable unless it is quantised."""
     if isinstance(x, Quantised) or isinstance(weight, Quantised):
-        return quantised_linear(x, weight, bias, offsets, activation, gated, batch_invariant)
+        return quantised_linear(x, weight, bias, offsets, activation, precision, gated, batch_invariant)
     return _multiply(x, weight, True, bias, activation, precision, offsets, gated, batch_invariant)
 
 

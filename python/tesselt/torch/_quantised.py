@@ -1,5 +1,6 @@
 """`linear` on quantised operands, which has no gradient."""
 
+from functools import reduce
 from typing import Any, NoReturn, cast
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 
 from tesselt import _native
 from tesselt._quantised import Quantised
-from tesselt._types import Activation, Element
+from tesselt._types import Activation, Element, Precision
 from tesselt.torch._operator import FLOATS, addressable, autocast, operator
 
 
@@ -24,17 +25,23 @@ def _forward(
     bias: Tensor | None,
     offsets: Tensor | None,
     activation: str | None,
+    precision: str,
     gated: bool,
     batch_invariant: bool,
 ) -> Tensor:
     result = _native.linear(
         Quantised(addressable(x), x_scales, (blocks[0], blocks[1]), cast("Element | None", x_element), x_zero_points),
         Quantised(
-            weight, weight_scales, (blocks[2], blocks[3]), cast("Element | None", weight_element), weight_zero_points
+            addressable(weight),
+            weight_scales,
+            (blocks[2], blocks[3]),
+            cast("Element | None", weight_element),
+            weight_zero_points,
         ),
         None if bias is None else bias.contiguous(),
         activation=cast("Activation | None", activation),
-        out_dtype=_result_type(x),
+        precision=cast("Precision", precision),
+        out_dtype=_result_type(x, weight),
         offsets=offsets,
         gated=gated,
         batch_invariant=batch_invariant,
@@ -42,13 +49,15 @@ def _forward(
     return cast("Tensor", result)
 
 
-def _result_type(x: Tensor) -> torch.dtype:
-    return x.dtype if x.dtype in FLOATS else torch.bfloat16
+def _result_type(x: Tensor, weight: Tensor) -> torch.dtype:
+    if floats := [tensor.dtype for tensor in (x, weight) if tensor.dtype in FLOATS]:
+        return reduce(torch.promote_types, floats)
+    return torch.float32 if x.dtype == weight.dtype == torch.int8 else torch.bfloat16
 
 
 def _output(x: Tensor, weight: Tensor, *rest: Any) -> Tensor:
     gated = rest[-2]
-    return x.new_empty((*x.shape[:-1], weight.shape[-2] // (2 if gated else 1)), dtype=_result_type(x))
+    return x.new_empty((*x.shape[:-1], weight.shape[-2] // (2 if gated else 1)), dtype=_result_type(x, weight))
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -68,6 +77,7 @@ def quantised_linear(
     bias: Tensor | None,
     offsets: Tensor | None,
     activation: Activation | None,
+    precision: Precision,
     gated: bool,
     batch_invariant: bool,
 ) -> Tensor:
@@ -76,7 +86,7 @@ def quantised_linear(
         raise ValueError("the weight must be a matrix, or with offsets a matrix for each group")
     if not isinstance(x, Quantised):
         if x.dim() == 1:
-            return quantised_linear(x[None], weight, bias, offsets, activation, gated, batch_invariant)[0]
+            return quantised_linear(x[None], weight, bias, offsets, activation, precision, gated, batch_invariant)[0]
         if weight.order is not None:
             if weight.order.shape != x.shape[-1:]:
                 raise ValueError(f"x has the shape {x.shape}, but the weight's order has {weight.order.shape}")
@@ -84,6 +94,8 @@ def quantised_linear(
         x = Quantised(autocast(x))
     elif x.order is not None or weight.order is not None:
         raise ValueError("only the weight may have an order, and x must then be a plain tensor")
+    if len(x.block) != 2 or len(weight.block) != 2:
+        raise ValueError(f"the blocks are {x.block} and {weight.block}, but each must be a pair of lengths")
     return _linear(
         x.data,
         weight.data,
@@ -97,6 +109,7 @@ def quantised_linear(
         bias,
         offsets,
         activation,
+        precision,
         gated,
         batch_invariant,
     )
