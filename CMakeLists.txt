@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tesselt VERSION 0.1.0 LANGUAGES C CXX)
+project(tesselt VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TESSELT_BUILD_TESTS "Build the tests" ON)
 option(TESSELT_GPU_KERNELS "Compile GPU kernels with the compilers that are installed" ON)

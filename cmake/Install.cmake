@@ -30,7 +30,7 @@ install(CODE "file(CREATE_LINK ../../${engine} \"\$ENV{DESTDIR}\${CMAKE_INSTALL_
 install(DIRECTORY include/hipblaslt DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tesselt/compat COMPONENT hipblaslt)
 
 set(package_files ${libraries}/cmake/tesselt)
-write_basic_package_version_file(tesselt-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(tesselt-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT tesselt-targets NAMESPACE tesselt:: FILE tesselt-config.cmake
     DESTINATION ${package_files} COMPONENT development)
 install(FILES ${PROJECT_BINARY_DIR}/tesselt-config-version.cmake DESTINATION ${package_files} COMPONENT development)

@@ -71,7 +71,9 @@ class Model:
 
         # Steps are relative to the variables, so those start at 1. The model's floats need large ones.
         ones = np.ones(len(self.start))
-        result = least_squares(lambda x: residuals(x - 1), ones, diff_step=0.01, loss="soft_l1", f_scale=OUTLIER, ftol=1e-3)
+        result = least_squares(
+            lambda x: residuals(x - 1), ones, diff_step=0.01, loss="soft_l1", f_scale=OUTLIER, ftol=1e-3
+        )
         return np.array([float(f"{value:.3g}") for value in self.start * np.exp(result.x - 1)])
 
     def write(self, constants: Floats) -> None:
