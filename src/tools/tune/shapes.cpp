@@ -105,12 +105,12 @@ Grids hopper_grids() {
                 {kind(bf16, bf16, "TT"), Density::medium},
                 {kind(e4m3, bf16, "TN"), Density::dense},
                 {kind(i8, i32, "TN"), Density::dense},
-                {kind(f32, f32, "TN"), Density::coarse},
-                {kind(f32, f32, "NN"), Density::coarse},
-                {kind(f32, f32, "NT"), Density::coarse},
-                {kind(f32, f32, "TN", Precision::tf32), Density::medium},
-                {kind(f32, f32, "NT", Precision::tf32), Density::coarse},
-                {kind(f64, f64, "NN"), Density::coarse},
+                {kind(f32, f32, "TN"), Density::dense},
+                {kind(f32, f32, "NN"), Density::dense},
+                {kind(f32, f32, "NT"), Density::dense},
+                {kind(f32, f32, "TN", Precision::tf32), Density::dense},
+                {kind(f32, f32, "NT", Precision::tf32), Density::medium},
+                {kind(f64, f64, "NN"), Density::medium},
                 {kind(bf16, bf16, "TN"), Density::batched},
                 {kind(f32, f32, "NN"), Density::batched}};
     std::ranges::copy(language_model_grids(), std::back_inserter(grids));
@@ -160,7 +160,8 @@ Gemm normal_form(const Selector& selector, const Case& source) {
 
 /// Long enough for several waves of the largest tiles, after which a larger size teaches nothing new.
 bool is_quick(const Selector& selector, const Case& source) {
-    const double most_us = selector.backend().info().kind == DeviceKind::cpu ? 20000 : 600;
+    const bool wide = source.problem.a.type == Type::f64;
+    const double most_us = selector.backend().info().kind == DeviceKind::cpu ? 20000 : wide ? 3000 : 600;
     return traffic_bytes(source) <= std::size_t{512} << 20 &&
            selector.select(normal_form(selector, source), source.workspace_bytes).fit.us <= most_us;
 }
