@@ -24,7 +24,7 @@ template <class T> std::vector<T> integers(int count, int seed) {
     std::vector<T> values;
     values.reserve(count);
     for (int index = 0; index < count; ++index) {
-        values.push_back(static_cast<T>(static_cast<float>((index * index + seed * index + seed) % 5 - 2)));
+        values.push_back(static_cast<T>(static_cast<float>(((index % 5 + seed) * index + seed) % 5 - 2)));
     }
     return values;
 }
