@@ -28,9 +28,9 @@ std::string fault_of(Testbed& testbed, Checker& checker, Choice choice, int repe
 }
 
 /// Any number of threads take trials from it until none is left.
-class Session {
+class TrialQueue {
 public:
-    Session(std::span<const Trial> trials, const VerifyOptions& options)
+    TrialQueue(std::span<const Trial> trials, const VerifyOptions& options)
         : trials_(trials), options_(options), progress_(trials.size()) {}
 
     void work(Testbed& testbed) {
@@ -88,19 +88,19 @@ private:
 
 std::map<std::string, KernelRecord> run_trials(Testbed& testbed, std::span<const Trial> trials,
                                                const VerifyOptions& options) {
-    Session session(trials, options);
+    TrialQueue queue(trials, options);
     std::vector<std::future<void>> others;
     for (int job = 1; job < options.jobs; ++job) {
         others.push_back(std::async(std::launch::async, [&] {
             Testbed own(testbed.backend(), testbed.allocation());
-            session.work(own);
+            queue.work(own);
         }));
     }
-    session.work(testbed);
+    queue.work(testbed);
     for (std::future<void>& other : others) {
         other.get();
     }
-    return std::move(session).records();
+    return std::move(queue).records();
 }
 
 } // namespace tesselt::tools
